@@ -16,7 +16,6 @@ import (
 	"time"
 
 	"github.com/freshetdb/freshet/client"
-	"github.com/freshetdb/freshet/internal/httpapi"
 	"github.com/freshetdb/freshet/internal/server"
 )
 
@@ -55,7 +54,7 @@ func open(t *testing.T) *database {
 func (d *database) start() {
 	var err error
 	d.server, err = server.Start(d.ctx, server.Config{
-		Dir: d.dir, Listen: "127.0.0.1:0", API: httpapi.Config{AdminToken: token}, Logger: slog.New(slog.DiscardHandler),
+		Dir: d.dir, Listen: "127.0.0.1:0", AdminToken: token, Logger: slog.New(slog.DiscardHandler),
 	})
 	d.must(err)
 	address, err := url.Parse(d.server.URL())

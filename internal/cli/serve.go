@@ -51,7 +51,7 @@ func serveCommand() *cobra.Command {
 	flags.StringVar(&config.AllowDir, "allow-dir", "", "the `directory` under which file sources and sinks may go")
 	flags.Var((*byteSize)(&config.MemoryBytes), "memory", "the memory for queries and views")
 	flags.Var((*byteSize)(&config.API.MaxBodyBytes), "max-body", "the largest body of a write, as sent and decompressed")
-	flags.StringVar(&config.API.AdminToken, "admin-token", "", "require this bearer token; needed to listen beyond loopback")
+	flags.StringVar(&config.AdminToken, "admin-token", "", "require a token, and accept this one for everything; needed to listen beyond loopback")
 	flags.StringVar(&config.TLSCert, "tls-cert", "", "serve HTTPS with this PEM certificate `file`")
 	flags.StringVar(&config.TLSKey, "tls-key", "", "the certificate's PEM key `file`")
 	flags.BoolVar(&config.API.Pprof, "pprof", false, "serve Go's profiles under /debug/pprof/")

@@ -31,7 +31,7 @@ func (e *Engine) delete(ctx context.Context, s *syntax.Delete, request Request) 
 	if err := e.checkUnpinned(stream, ids); err != nil {
 		return nil, err
 	}
-	commit, err := e.log.Delete(ctx, stream, ids, eventlog.Label{Origin: request.Origin})
+	commit, err := e.log.Delete(ctx, stream, ids, label(ctx, request.Origin, ""))
 	if err != nil {
 		return nil, err
 	}

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/freshetdb/freshet/internal/access"
 	"github.com/freshetdb/freshet/internal/alert"
 	"github.com/freshetdb/freshet/internal/blob"
 	"github.com/freshetdb/freshet/internal/catalog"
@@ -39,8 +40,8 @@ type Config struct {
 	Logger      *slog.Logger
 	// AllowDir is the root of file connectors' paths. Without it there can be none.
 	AllowDir string
-	// Remote lets sources listen beyond loopback.
-	Remote bool
+	// AdminToken makes callers sign in, and lets sources listen beyond loopback.
+	AdminToken string
 	// Offline keeps sources and sinks from running, for a command that opens the directory only for a moment.
 	Offline bool
 
@@ -53,6 +54,7 @@ type Config struct {
 // Engine is an open database. It is safe for concurrent use.
 type Engine struct {
 	dir         *directory
+	keyring     *access.Keyring
 	log         *eventlog.Log
 	keeper      *view.Keeper
 	parser      *syntax.Parser
@@ -105,6 +107,9 @@ func (e *Engine) open(ctx context.Context, config Config) (err error) {
 		return err
 	}
 	if err := e.dir.prepare(ctx, contents); err != nil {
+		return err
+	}
+	if e.keyring, err = access.Open(ctx, storage.Catalog, config.AdminToken); err != nil {
 		return err
 	}
 	storage.Files = blob.NewFiles(e.dir.store(), e.dir.temp(), storage.Logger)
@@ -176,15 +181,19 @@ func (e *Engine) Ready(context.Context) error {
 	return nil
 }
 
-// call runs a request under a context that also ends when the engine closes.
-func (e *Engine) call(ctx context.Context, run func(context.Context) error) error {
+// call runs a request for a caller with a role, under a context that also ends when the engine closes.
+func (e *Engine) call(ctx context.Context, role access.Role, run func(context.Context) error) error {
 	e.calls.RLock()
 	defer e.calls.RUnlock()
-	if err := e.Ready(ctx); err != nil {
+	if err := cmp.Or(e.Ready(ctx), e.Require(ctx, role)); err != nil {
 		return err
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(e.closing, cancel)()
-	return run(ctx)
+	err := run(ctx)
+	if err != nil {
+		return cmp.Or(access.Revoked(ctx), err)
+	}
+	return nil
 }

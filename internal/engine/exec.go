@@ -6,6 +6,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/freshetdb/freshet/internal/access"
 	"github.com/freshetdb/freshet/internal/batch"
 	"github.com/freshetdb/freshet/internal/duck"
 	"github.com/freshetdb/freshet/internal/fault"
@@ -44,7 +45,7 @@ func (e *Engine) Exec(ctx context.Context, request Request) (result *Result, err
 	if len(sources) == 0 {
 		return e.nothing(), nil
 	}
-	err = e.call(ctx, func(ctx context.Context) error {
+	err = e.call(ctx, access.Read, func(ctx context.Context) error {
 		for _, source := range sources {
 			if result != nil {
 				result.Close()
@@ -77,6 +78,9 @@ func (e *Engine) run(ctx context.Context, text string, request Request) (*Result
 	if err != nil {
 		return nil, err
 	}
+	if err := e.authorize(ctx, statement); err != nil {
+		return nil, err
+	}
 	switch s := statement.(type) {
 	case *syntax.Select:
 		return e.query(ctx, text, s.Query, request.Params)
@@ -107,7 +111,7 @@ func (e *Engine) run(ctx context.Context, text string, request Request) (*Result
 	case *syntax.DropAlert:
 		return redefine(ctx, e, e.alerts.Drop, s)
 	case *syntax.HandleIncident:
-		return e.done(e.alerts.Handle(ctx, s, request.Origin))
+		return e.done(e.alerts.Handle(ctx, s, cmp.Or(access.CallerOf(ctx).Name, request.Origin)))
 	case *syntax.ShowAlerts:
 		return e.showNames(e.alerts.Names()), nil
 	case *syntax.ShowCreateAlert:
@@ -122,10 +126,16 @@ func (e *Engine) run(ctx context.Context, text string, request Request) (*Result
 		return e.showNames(e.connectors[s.Role].Names()), nil
 	case *syntax.ShowCreateConnector:
 		return e.showStatement(e.connectors[s.Role].Statement(s.Name))
+	case *syntax.CreateToken:
+		return e.createToken(ctx, s)
+	case *syntax.DropToken:
+		return e.done(e.keyring.Drop(ctx, s))
+	case *syntax.ShowTokens:
+		return e.showTokens(), nil
 	case *syntax.Show:
 		return e.show(s), nil
 	case *syntax.ShowCreate:
-		return e.showCreate(s)
+		return e.showCreate(ctx, s)
 	case *syntax.Describe:
 		return e.describe(ctx, s)
 	case *syntax.Explain:

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/freshetdb/freshet/internal/access"
 	"github.com/freshetdb/freshet/internal/eventlog"
 )
 
@@ -24,7 +25,7 @@ func (e *Engine) expireInBackground() {
 			return
 		case <-time.After(expireEvery):
 		}
-		err := e.call(context.Background(), func(ctx context.Context) error { return e.expire(ctx, false) })
+		err := e.call(access.AsOwner(context.Background()), access.Admin, func(ctx context.Context) error { return e.expire(ctx, false) })
 		if err != nil && last == nil && e.closing.Err() == nil {
 			e.log.Logger.Error("rows are kept beyond their retention until this is mended", "error", err)
 		}

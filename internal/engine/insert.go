@@ -76,7 +76,7 @@ func (e *Engine) stored(name syntax.Name) (*eventlog.Stream, error) {
 
 // commitDraft ends a statement that changes some rows, less any duplicates.
 func (e *Engine) commitDraft(ctx context.Context, draft *eventlog.Draft, rows int64, request Request) (*Result, error) {
-	outcome, err := draft.Commit(ctx, eventlog.Terms{Label: eventlog.Label{Origin: request.Origin}})
+	outcome, err := draft.Commit(ctx, eventlog.Terms{Label: label(ctx, request.Origin, "")})
 	if err != nil {
 		return nil, err
 	}

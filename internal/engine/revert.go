@@ -35,7 +35,7 @@ func (e *Engine) revert(ctx context.Context, s *syntax.Revert, request Request) 
 	case len(reversal.Commits()) == 0:
 		return e.committed(0, 0), nil
 	}
-	commit, err := e.log.Revert(ctx, reversal, eventlog.Label{Origin: request.Origin})
+	commit, err := e.log.Revert(ctx, reversal, label(ctx, request.Origin, ""))
 	if err != nil {
 		return nil, err
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/freshetdb/freshet/internal/access"
 	"github.com/freshetdb/freshet/internal/batch"
 	"github.com/freshetdb/freshet/internal/decode"
 	"github.com/freshetdb/freshet/internal/duck"
@@ -27,7 +28,7 @@ type RowRequest struct {
 
 // GetRow answers with the row that has a key.
 func (e *Engine) GetRow(ctx context.Context, r RowRequest) (result *Result, err error) {
-	err = e.withKey(ctx, r, func(ctx context.Context, table *eventlog.Stream, key *batch.Batch) error {
+	err = e.withKey(ctx, access.Read, r, func(ctx context.Context, table *eventlog.Stream, key *batch.Batch) error {
 		result, err = e.lookUp(ctx, table, key)
 		return err
 	})
@@ -36,7 +37,7 @@ func (e *Engine) GetRow(ctx context.Context, r RowRequest) (result *Result, err 
 
 // PutRow stores a JSON object as the row that has a key, and answers with that row. The object may leave the key out.
 func (e *Engine) PutRow(ctx context.Context, r RowRequest, body io.Reader, options decode.Options) (result *Result, err error) {
-	err = e.withKey(ctx, r, func(ctx context.Context, table *eventlog.Stream, key *batch.Batch) error {
+	err = e.withKey(ctx, access.Write, r, func(ctx context.Context, table *eventlog.Stream, key *batch.Batch) error {
 		row, err := readRow(ctx, table, key, body, options)
 		if err != nil {
 			return err
@@ -60,7 +61,7 @@ func (e *Engine) PutRow(ctx context.Context, r RowRequest, body io.Reader, optio
 
 // DeleteRow removes the row that has a key, and answers with that row.
 func (e *Engine) DeleteRow(ctx context.Context, r RowRequest) (result *Result, err error) {
-	err = e.withKey(ctx, r, func(ctx context.Context, table *eventlog.Stream, _ *batch.Batch) error {
+	err = e.withKey(ctx, access.Admin, r, func(ctx context.Context, table *eventlog.Stream, _ *batch.Batch) error {
 		draft, table, err := e.isolate(ctx, table)
 		if err != nil {
 			return err
@@ -94,8 +95,8 @@ func (e *Engine) commitRow(ctx context.Context, draft *eventlog.Draft, r RowRequ
 	return result.Commit, nil
 }
 
-func (e *Engine) withKey(ctx context.Context, r RowRequest, use func(context.Context, *eventlog.Stream, *batch.Batch) error) error {
-	return e.call(ctx, func(ctx context.Context) error {
+func (e *Engine) withKey(ctx context.Context, role access.Role, r RowRequest, use func(context.Context, *eventlog.Stream, *batch.Batch) error) error {
+	return e.call(ctx, role, func(ctx context.Context) error {
 		objects := e.runner.Objects()
 		table := e.log.Snapshot().Stream(objects.StreamID(r.Table))
 		if kind := kindOf(objects, r.Table); kind != "" && kind != kindTable {

@@ -36,7 +36,7 @@ func (e *Engine) showNames(names []string) *Result {
 	})
 }
 
-func (e *Engine) showCreate(s *syntax.ShowCreate) (*Result, error) {
+func (e *Engine) showCreate(ctx context.Context, s *syntax.ShowCreate) (*Result, error) {
 	objects := e.runner.Objects()
 	if v := objects.View(s.Name.Text); v != nil {
 		return e.showStatement(formatCreateView(v.View), nil)
@@ -48,7 +48,7 @@ func (e *Engine) showCreate(s *syntax.ShowCreate) (*Result, error) {
 		e.alerts.Statement, e.connectors[syntax.AsSource].Statement, e.connectors[syntax.AsSink].Statement,
 	} {
 		if statement, err := spell(s.Name); err == nil {
-			return e.showStatement(statement, nil)
+			return e.showStatement(statement, e.authorize(ctx, &syntax.ShowCreateConnector{}))
 		}
 	}
 	return nil, objects.NotFound("stream or view", s.Name.Text).At(s.Name.Offset)

@@ -19,7 +19,7 @@ func (e *Engine) sourceDriver(folder connector.Folder, config Config) *source.Dr
 		"postgres": database.Postgres,
 		"file":     file.Connector(config.Files),
 		"kafka":    kafka.New,
-		"tcp":      tcp.Connector(config.Remote),
+		"tcp":      tcp.Connector(config.AdminToken != ""),
 	}}
 }
 

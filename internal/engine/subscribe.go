@@ -3,10 +3,14 @@ package engine
 import (
 	"context"
 
+	"github.com/freshetdb/freshet/internal/access"
 	"github.com/freshetdb/freshet/internal/live"
 )
 
 // Subscribe follows a query's result. The subscription ends when the engine closes.
 func (e *Engine) Subscribe(ctx context.Context, request live.Request) (*live.Subscription, error) {
+	if err := e.Require(ctx, access.Read); err != nil {
+		return nil, err
+	}
 	return e.live.Subscribe(ctx, request)
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/zeebo/xxh3"
 
+	"github.com/freshetdb/freshet/internal/access"
 	"github.com/freshetdb/freshet/internal/catalog"
 	"github.com/freshetdb/freshet/internal/decode"
 	"github.com/freshetdb/freshet/internal/eventlog"
@@ -74,7 +75,7 @@ func digestOf(hash *xxh3.Hasher) string { return fmt.Sprintf("%x", hash.Sum128()
 // or Abort meets a bad one, it returns both a receipt and an error.
 func (e *Engine) Write(ctx context.Context, w Write) (receipt *Receipt, err error) {
 	started := time.Now()
-	err = e.call(ctx, func(ctx context.Context) error {
+	err = e.call(ctx, access.Write, func(ctx context.Context) error {
 		receipt, err = e.write(ctx, w)
 		return err
 	})
@@ -83,8 +84,8 @@ func (e *Engine) Write(ctx context.Context, w Write) (receipt *Receipt, err erro
 }
 
 func (e *Engine) write(ctx context.Context, w Write) (*Receipt, error) {
-	for _, label := range []string{w.Tag, w.Origin, w.IdempotencyKey} {
-		if len(label) > mostLabelBytes || !utf8.ValidString(label) {
+	for _, given := range []string{w.Tag, w.Origin, w.IdempotencyKey} {
+		if len(given) > mostLabelBytes || !utf8.ValidString(given) {
 			return nil, fault.New(fault.Invalid, "a tag, origin or idempotency key is at most %d bytes of UTF-8", mostLabelBytes)
 		}
 	}
@@ -150,6 +151,9 @@ func (e *Engine) writable(name string) (*eventlog.Stream, error) {
 func (e *Engine) inferred(ctx context.Context, w Write, columns []schema.Column) (*eventlog.Stream, error) {
 	if w.DryRun {
 		return &eventlog.Stream{Name: w.Stream, Definition: eventlog.Definition{Columns: columns}}, checkStream(w.Stream, columns)
+	}
+	if err := e.keyring.Require(ctx, access.Admin, "creating a stream"); err != nil {
+		return nil, err
 	}
 	create := &syntax.CreateStream{Name: syntax.Name{Text: w.Stream, Offset: -1}, IfNotExists: true, Columns: columns}
 	if err := e.createStream(ctx, create); err != nil {
@@ -242,7 +246,7 @@ func (r *Receipt) verdict() error {
 
 func (e *Engine) commit(ctx context.Context, w Write, stream *eventlog.Stream, draft *eventlog.Draft, receipt *Receipt, body *meter) (*Receipt, error) {
 	terms := eventlog.Terms{
-		Label: eventlog.Label{Origin: w.Origin, Tag: w.Tag}, Key: w.IdempotencyKey, Answer: receipt.encode,
+		Label: label(ctx, w.Origin, w.Tag), Key: w.IdempotencyKey, Answer: receipt.encode,
 		Load: w.Load, SkipIfLoaded: w.SkipIfLoaded,
 		Prepare: func() { e.keeper.Prepare(stream.ID) },
 	}

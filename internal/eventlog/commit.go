@@ -15,6 +15,8 @@ import (
 // Label says where a commit came from.
 type Label struct {
 	Origin, Tag string
+	// Author names the token that made it, if one did.
+	Author string
 }
 
 // Terms are the conditions under which a draft commits.

@@ -11,6 +11,7 @@ import (
 	"github.com/freshetdb/freshet/internal/blob"
 	"github.com/freshetdb/freshet/internal/catalog"
 	"github.com/freshetdb/freshet/internal/fault"
+	"github.com/freshetdb/freshet/internal/schema"
 )
 
 // recoverSnapshot rebuilds the newest state. There is nothing to replay: the catalog is that state.
@@ -37,14 +38,14 @@ func recoverSnapshot(contents *catalog.Contents) (*Snapshot, error) {
 	type run struct {
 		stream, firstID int64
 		segment         *catalog.Segment
-		inline          []byte
+		inline          *catalog.Inline
 	}
 	var runs []run
 	for _, segment := range contents.Segments {
 		runs = append(runs, run{stream: segment.Stream, firstID: segment.IDs.From, segment: &segment})
 	}
 	for _, inline := range contents.Inline {
-		runs = append(runs, run{stream: inline.Stream, firstID: inline.FirstID, inline: inline.Rows})
+		runs = append(runs, run{stream: inline.Stream, firstID: inline.FirstID, inline: &inline})
 	}
 	slices.SortFunc(runs, func(a, b run) int { return cmp.Compare(a.firstID, b.firstID) })
 	for _, r := range runs {
@@ -59,8 +60,8 @@ func recoverSnapshot(contents *catalog.Contents) (*Snapshot, error) {
 			stream.appendSegment(r.segment)
 			continue
 		}
-		rows := batch.New(stream.stamped)
-		if err := rows.Decode(r.inline); err != nil {
+		rows, err := stream.decodeInline(r.inline)
+		if err != nil {
 			return nil, fault.New(fault.Damaged, "the catalog's rows of %s from %d: %v", stream.Name, r.firstID, err)
 		}
 		stream.appendInline(rows)
@@ -70,6 +71,26 @@ func recoverSnapshot(contents *catalog.Contents) (*Snapshot, error) {
 	}
 	s.applyReverts()
 	return s, nil
+}
+
+// decodeInline gives NULL for the columns that the log's own streams have gained. ALTER leaves no older inline rows.
+func (s *Stream) decodeInline(inline *catalog.Inline) (*batch.Batch, error) {
+	stored := s.stampedIn(inline.SchemaVersion)
+	rows := batch.New(stored)
+	if err := rows.Decode(inline.Rows); err != nil || inline.SchemaVersion == s.Version {
+		return rows, err
+	}
+	widened := batch.New(s.stamped)
+	for i, column := range s.stamped {
+		if at := schema.Find(stored, column.Name); at >= 0 {
+			widened.Columns[i] = rows.Columns[at]
+			continue
+		}
+		for range rows.Len() {
+			widened.Columns[i].AppendNull()
+		}
+	}
+	return widened, nil
 }
 
 // sweep deletes the segments of writes that never committed, and those that compaction had replaced.

@@ -1,6 +1,7 @@
 package eventlog
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/freshetdb/freshet/internal/batch"
@@ -27,12 +28,14 @@ const noRows = -1
 
 func systemStreams() map[int64]*Stream {
 	text, number := schema.Of(schema.Text), schema.Of(schema.BigInt)
+	unsigned := Definition{Version: 1, Columns: []schema.Column{
+		{Name: "kind", Type: text}, {Name: "stream", Type: text}, {Name: "stream_id", Type: number},
+		{Name: "first_id", Type: number}, {Name: "rows", Type: number}, {Name: "rejected", Type: number},
+		{Name: "origin", Type: text}, {Name: "tag", Type: text},
+	}}
+	commits := unsigned.Revised(append(slices.Clip(unsigned.Columns), schema.Column{Name: "author", Type: text}), nil)
 	return map[int64]*Stream{
-		CommitsID: newStream(CommitsID, "sys.commits", Definition{Version: 1, Columns: []schema.Column{
-			{Name: "kind", Type: text}, {Name: "stream", Type: text}, {Name: "stream_id", Type: number},
-			{Name: "first_id", Type: number}, {Name: "rows", Type: number}, {Name: "rejected", Type: number},
-			{Name: "origin", Type: text}, {Name: "tag", Type: text},
-		}}),
+		CommitsID: newStream(CommitsID, "sys.commits", commits),
 		RejectsID: newStream(RejectsID, "sys.rejects", Definition{Version: 1, Columns: []schema.Column{
 			{Name: "stream", Type: text}, {Name: "stream_id", Type: number}, {Name: "line", Type: number},
 			{Name: "column", Type: text}, {Name: "cause", Type: text}, {Name: "raw", Type: text},
@@ -58,7 +61,7 @@ func (r commitRecord) appendTo(rows *batch.Batch) {
 	} else {
 		row = row.Text(r.stream.Name).Int(r.stream.ID)
 	}
-	row.Int(r.firstID).Int(r.rows).Int(r.rejected).Text(r.Origin).Text(r.Tag).Null()
+	row.Int(r.firstID).Int(r.rows).Int(r.rejected).Text(r.Origin).Text(r.Tag).Text(r.Author).Null()
 }
 
 // Reject is a record that could not be read.

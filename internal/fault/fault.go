@@ -12,21 +12,22 @@ type Code string
 
 // The codes. Each front door maps them once to its own statuses.
 const (
-	Syntax      Code = "syntax_error"   // SQL that does not parse
-	Invalid     Code = "invalid"        // a request, option or statement that makes no sense
-	BadData     Code = "bad_data"       // input that cannot be read
-	Query       Code = "query_failed"   // an expression failed while a query ran
-	NotFound    Code = "not_found"      // no such stream, view, commit or route
-	Exists      Code = "already_exists" // the name is taken
-	Conflict    Code = "conflict"       // the request contradicts what is stored
-	Forbidden   Code = "forbidden"      // refused for safety
-	Unsupported Code = "unsupported"    // valid elsewhere, but not here
-	TooLarge    Code = "too_large"      // past a limit of size or nesting
-	Busy        Code = "busy"           // writes outrun the server; retry
-	Canceled    Code = "canceled"       // the caller left or ran out of time
-	Unavailable Code = "unavailable"    // closing, or the directory is in use
-	Damaged     Code = "damaged"        // a stored file fails its checksum
-	Internal    Code = "internal"       // anything else
+	Syntax       Code = "syntax_error"   // SQL that does not parse
+	Invalid      Code = "invalid"        // a request, option or statement that makes no sense
+	BadData      Code = "bad_data"       // input that cannot be read
+	Query        Code = "query_failed"   // an expression failed while a query ran
+	NotFound     Code = "not_found"      // no such stream, view, commit or route
+	Exists       Code = "already_exists" // the name is taken
+	Conflict     Code = "conflict"       // the request contradicts what is stored
+	Unauthorized Code = "unauthorized"   // the token is missing, wrong or dropped
+	Forbidden    Code = "forbidden"      // refused for safety, or to this role
+	Unsupported  Code = "unsupported"    // valid elsewhere, but not here
+	TooLarge     Code = "too_large"      // past a limit of size or nesting
+	Busy         Code = "busy"           // writes outrun the server; retry
+	Canceled     Code = "canceled"       // the caller left or ran out of time
+	Unavailable  Code = "unavailable"    // closing, or the directory is in use
+	Damaged      Code = "damaged"        // a stored file fails its checksum
+	Internal     Code = "internal"       // anything else
 )
 
 // Error is a failure explained for a user.

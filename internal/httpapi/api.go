@@ -4,13 +4,13 @@ package httpapi
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"log/slog"
 	"net/http"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/freshetdb/freshet/internal/access"
 	"github.com/freshetdb/freshet/internal/engine"
 	"github.com/freshetdb/freshet/internal/fault"
 )
@@ -20,8 +20,6 @@ const DefaultMaxBodyBytes = 1 << 30
 
 // Config sets up the API. A zero field takes its default.
 type Config struct {
-	// AdminToken is the bearer token that requests need. Without one, only loopback names are served.
-	AdminToken string
 	// MaxBodyBytes (1 GiB) bounds a write's body, as sent and once decompressed. Past it the answer is 413.
 	MaxBodyBytes int64
 	// StallTimeout (1 minute) is how long a client may neither send its body nor take its answer.
@@ -35,8 +33,7 @@ type Config struct {
 
 type api struct {
 	Config
-	engine    *engine.Engine
-	tokenHash [sha256.Size]byte
+	engine *engine.Engine
 }
 
 // exchange is one request and its answer.
@@ -60,7 +57,7 @@ func New(e *engine.Engine, config Config) http.Handler {
 	config.StallTimeout = cmp.Or(config.StallTimeout, time.Minute)
 	config.Draining = cmp.Or(config.Draining, context.Background())
 	config.Logger = cmp.Or(config.Logger, slog.Default())
-	a := &api{Config: config, engine: e, tokenHash: sha256.Sum256([]byte(config.AdminToken))}
+	a := &api{Config: config, engine: e}
 
 	get, post := []string{http.MethodGet, http.MethodHead}, []string{http.MethodPost}
 	routes := []route{
@@ -68,6 +65,7 @@ func New(e *engine.Engine, config Config) http.Handler {
 		{pattern: rowPattern, methods: append(get, http.MethodPut, http.MethodDelete), handle: a.row},
 		{pattern: "/v1/sql", methods: post, handle: a.sql},
 		{pattern: "/v1/subscribe", methods: get[:1], handle: a.subscribe},
+		{pattern: "/v1/whoami", methods: get, handle: a.whoami},
 		{pattern: "/healthz", methods: get, open: true, handle: healthy},
 		{pattern: "/readyz", methods: get, open: true, handle: a.ready},
 		{pattern: "/metrics", methods: get, handle: a.metrics()},
@@ -76,7 +74,7 @@ func New(e *engine.Engine, config Config) http.Handler {
 		{pattern: "/", open: true, handle: unknownAddress},
 	}
 	if config.Pprof {
-		routes = append(routes, route{pattern: "/debug/pprof/", handle: profiles()})
+		routes = append(routes, route{pattern: "/debug/pprof/", handle: a.onlyFor(access.Admin, profiles())})
 	}
 	mux := http.NewServeMux()
 	for _, route := range routes {
@@ -99,9 +97,12 @@ func (a *api) serve(route route, x *exchange) error {
 		return fault.New(wrongMethod, "%.100s does not take %.20s", x.r.URL.Path, x.r.Method).WithHint("use %s", route.methods[0])
 	}
 	if !route.open {
-		if err := a.checkToken(x.r); err != nil {
+		ctx, release, err := a.engine.SignIn(x.r.Context(), bearerToken(x.r))
+		if err != nil {
 			return err
 		}
+		defer release()
+		x.r = x.r.WithContext(ctx)
 	}
 	return route.handle(x)
 }

@@ -21,9 +21,11 @@ type door struct {
 }
 
 // openDoor starts a database with the stream events (n BIGINT, note TEXT).
-func openDoor(t *testing.T, config httpapi.Config) door {
+func openDoor(t *testing.T, config httpapi.Config) door { return openLockedDoor(t, config, "") }
+
+func openLockedDoor(t *testing.T, config httpapi.Config, token string) door {
 	t.Helper()
-	e, err := engine.Open(context.Background(), engine.Config{Dir: t.TempDir()})
+	e, err := engine.Open(context.Background(), engine.Config{Dir: t.TempDir(), AdminToken: token})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -34,7 +36,7 @@ func openDoor(t *testing.T, config httpapi.Config) door {
 			t.Error(err)
 		}
 	})
-	d.post("/v1/sql", "CREATE STREAM events (n BIGINT, note TEXT)", "Authorization: Bearer "+config.AdminToken).wantStatus(200)
+	d.post("/v1/sql", "CREATE STREAM events (n BIGINT, note TEXT)", "Authorization: Bearer "+token).wantStatus(200)
 	return d
 }
 
@@ -176,7 +178,7 @@ func TestWebPagesAreRefused(t *testing.T) {
 }
 
 func TestToken(t *testing.T) {
-	d := openDoor(t, httpapi.Config{AdminToken: "sesame", Pprof: true})
+	d := openLockedDoor(t, httpapi.Config{Pprof: true}, "sesame")
 	const right = "Authorization: Bearer sesame"
 	for _, wrong := range []string{"Other: sesame", "Authorization: Bearer", "Authorization: Bearer sesam", "Authorization: Basic sesame"} {
 		if r := d.post("/v1/sql", "SELECT 1", wrong).wantError(401, "unauthorized"); r.header.Get("WWW-Authenticate") != "Bearer" {

@@ -15,29 +15,28 @@ import (
 
 // The failures that only HTTP has.
 const (
-	unauthorized fault.Code = "unauthorized"
-	wrongMethod  fault.Code = "method_not_allowed"
-	wrongMedia   fault.Code = "unsupported_media_type"
+	wrongMethod fault.Code = "method_not_allowed"
+	wrongMedia  fault.Code = "unsupported_media_type"
 )
 
 // statuses leaves out the codes that are the server's own failure.
 var statuses = map[fault.Code]int{
-	fault.Syntax:      http.StatusBadRequest,
-	fault.Invalid:     http.StatusBadRequest,
-	fault.BadData:     http.StatusBadRequest,
-	fault.Query:       http.StatusBadRequest,
-	fault.Unsupported: http.StatusBadRequest,
-	unauthorized:      http.StatusUnauthorized,
-	fault.Forbidden:   http.StatusForbidden,
-	fault.NotFound:    http.StatusNotFound,
-	wrongMethod:       http.StatusMethodNotAllowed,
-	fault.Canceled:    http.StatusRequestTimeout,
-	fault.Exists:      http.StatusConflict,
-	fault.Conflict:    http.StatusConflict,
-	fault.TooLarge:    http.StatusRequestEntityTooLarge,
-	wrongMedia:        http.StatusUnsupportedMediaType,
-	fault.Busy:        http.StatusTooManyRequests,
-	fault.Unavailable: http.StatusServiceUnavailable,
+	fault.Syntax:       http.StatusBadRequest,
+	fault.Invalid:      http.StatusBadRequest,
+	fault.BadData:      http.StatusBadRequest,
+	fault.Query:        http.StatusBadRequest,
+	fault.Unsupported:  http.StatusBadRequest,
+	fault.Unauthorized: http.StatusUnauthorized,
+	fault.Forbidden:    http.StatusForbidden,
+	fault.NotFound:     http.StatusNotFound,
+	wrongMethod:        http.StatusMethodNotAllowed,
+	fault.Canceled:     http.StatusRequestTimeout,
+	fault.Exists:       http.StatusConflict,
+	fault.Conflict:     http.StatusConflict,
+	fault.TooLarge:     http.StatusRequestEntityTooLarge,
+	wrongMedia:         http.StatusUnsupportedMediaType,
+	fault.Busy:         http.StatusTooManyRequests,
+	fault.Unavailable:  http.StatusServiceUnavailable,
 }
 
 // detailed is an error with more to tell: the SQL that it points into, or what became of a write's rows.

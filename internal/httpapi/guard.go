@@ -1,20 +1,20 @@
 package httpapi
 
 import (
-	"crypto/sha256"
-	"crypto/subtle"
+	"fmt"
 	"net/http"
 	"net/netip"
 	"net/url"
 	"strings"
 
+	"github.com/freshetdb/freshet/internal/access"
 	"github.com/freshetdb/freshet/internal/fault"
 )
 
 // checkSite keeps web pages out. A page can send requests to loopback, and by pointing its own name
 // there it can even read the answers; so an open server also insists on being called by a loopback name.
 func (a *api) checkSite(r *http.Request) error {
-	if a.AdminToken == "" && !isLoopback(r.Host) {
+	if !a.engine.NeedsToken() && !isLoopback(r.Host) {
 		return fault.New(fault.Forbidden, "a server without a token does not answer to the name %.100q", r.Host).
 			WithHint("use 127.0.0.1 or localhost, or start the server with --admin-token")
 	}
@@ -41,16 +41,26 @@ func isOwn(origin, host string) bool {
 	return found && strings.EqualFold(name, host)
 }
 
-func (a *api) checkToken(r *http.Request) error {
-	if a.AdminToken == "" {
-		return nil
+func bearerToken(r *http.Request) string {
+	if scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
+		return token
 	}
-	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-	// Comparing hashes hides the token's length too.
-	hash := sha256.Sum256([]byte(token))
-	if subtle.ConstantTimeCompare(hash[:], a.tokenHash[:]) == 1 && strings.EqualFold(scheme, "Bearer") {
-		return nil
+	return ""
+}
+
+// onlyFor guards what is served without a call of the engine.
+func (a *api) onlyFor(role access.Role, handle func(*exchange) error) func(*exchange) error {
+	return func(x *exchange) error {
+		if err := a.engine.Require(x.r.Context(), role); err != nil {
+			return err
+		}
+		return handle(x)
 	}
-	return fault.New(unauthorized, "the token is missing or wrong").
-		WithHint("pass --token, or send the header Authorization: Bearer TOKEN")
+}
+
+func (a *api) whoami(x *exchange) error {
+	caller := access.CallerOf(x.r.Context())
+	out := appendString(appendString(nil, `{"name":`, caller.Name), `,"role":`, caller.Role.String())
+	x.reply(http.StatusOK, fmt.Appendf(out, `,"open":%t}`+"\n", !a.engine.NeedsToken()))
+	return nil
 }

@@ -50,7 +50,7 @@ type description struct {
 }
 
 func openDescription(t *testing.T) description {
-	d := openDoor(t, httpapi.Config{AdminToken: describedToken, MaxBodyBytes: 1000})
+	d := openLockedDoor(t, httpapi.Config{MaxBodyBytes: 1000}, describedToken)
 	document, err := jsonschema.UnmarshalJSON(strings.NewReader(d.get("/openapi.json").wantStatus(200).body))
 	if err != nil {
 		t.Fatal(err)
@@ -190,6 +190,7 @@ func TestAnswersFitOpenAPI(t *testing.T) {
 		{404, row, "GET /v1/tables/zones/1", "", ""},
 		{400, "/v1/subscribe", "GET /v1/subscribe", "", ""},
 		{404, "/v1/subscribe", "GET /v1/subscribe?sql=FROM+event", "", ""},
+		{200, "/v1/whoami", "GET /v1/whoami", "", ""},
 		{200, "/healthz", "GET /healthz", "", ""},
 		{200, "/readyz", "GET /readyz", "", ""},
 		{200, "/metrics", "GET /metrics", "", ""},

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/freshetdb/freshet/internal/access"
 	"github.com/freshetdb/freshet/internal/duck"
 	"github.com/freshetdb/freshet/internal/fault"
 	"github.com/freshetdb/freshet/internal/live"
@@ -66,11 +67,18 @@ func (a *api) subscribe(x *exchange) error {
 		event, err := subscription.Next(ctx)
 		stream.mu.Lock()
 		if open = err == nil && stream.sendEvent(event); err != nil && ctx.Err() == nil {
-			stream.send(slices.Concat([]byte("event: error\ndata: "), spellError(err), []byte("\n\n")), true)
+			stream.send(errorEvent(err), true)
 		}
 		stream.mu.Unlock()
 	}
+	if err := access.Revoked(ctx); err != nil {
+		stream.sendLast(err)
+	}
 	return nil
+}
+
+func errorEvent(err error) []byte {
+	return slices.Concat([]byte("event: error\ndata: "), spellError(err), []byte("\n\n"))
 }
 
 // eventStream writes server-sent events. Its methods report whether the client is still there.
@@ -80,11 +88,21 @@ type eventStream struct {
 	// mu keeps heartbeats out of events.
 	mu sync.Mutex
 	// columns are those that the client has been told.
-	columns []duck.Column
+	columns  []duck.Column
+	midEvent bool
 }
 
 // hurry leaves just the time to end the answer properly.
 func (s *eventStream) hurry() { _ = s.body.connection.SetWriteDeadline(time.Now().Add(time.Second)) }
+
+// sendLast says why the stream ends, unless that would land inside an event that was cut short.
+func (s *eventStream) sendLast(err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.hurry(); !s.midEvent {
+		_, _ = s.w.Write(errorEvent(err)) // the answer ends either way
+	}
+}
 
 // beat sends heartbeats until it is stopped.
 func (s *eventStream) beat(every time.Duration, gone func()) (stop func()) {
@@ -114,6 +132,7 @@ func (s *eventStream) send(out []byte, flush bool) bool {
 		return false
 	}
 	_, err := s.w.Write(out)
+	s.midEvent = !flush
 	return err == nil && (!flush || s.body.connection.Flush() == nil)
 }
 

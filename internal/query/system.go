@@ -26,7 +26,7 @@ var systemTables = map[string][]schema.Column{
 	"commits": {
 		{Name: "commit", Type: number}, {Name: "committed_at", Type: schema.Of(schema.TimestampTZ)}, {Name: "kind", Type: text},
 		{Name: "stream", Type: text}, {Name: "rows", Type: number}, {Name: "origin", Type: text}, {Name: "tag", Type: text},
-		{Name: "live", Type: boolean}, {Name: "rejected", Type: number},
+		{Name: "live", Type: boolean}, {Name: "rejected", Type: number}, {Name: "author", Type: text},
 	},
 	"rejects": {
 		{Name: "commit", Type: number}, {Name: "stream", Type: text}, {Name: "view", Type: text}, {Name: "line", Type: number},
@@ -85,7 +85,7 @@ func (b *binder) records(id, commit int64) (rows, live string, err error) {
 
 func (b *binder) commits(commit int64) (string, error) {
 	rows, live, err := b.records(eventlog.CommitsID, commit)
-	return fmt.Sprintf(`SELECT _commit AS "commit", _time AS committed_at, kind, stream, "rows", origin, tag, %s AS live, rejected
+	return fmt.Sprintf(`SELECT _commit AS "commit", _time AS committed_at, kind, stream, "rows", origin, tag, %s AS live, rejected, author
 		FROM (%s)`, live, rows), err
 }
 

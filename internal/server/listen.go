@@ -16,7 +16,7 @@ func listen(config Config) (listener net.Listener, url string, err error) {
 			WithHint("an address is HOST:PORT, such as 127.0.0.1:7070")
 	}
 	exposed, secure := !address.IP.IsLoopback(), config.TLSCert != "" || config.TLSKey != ""
-	if exposed && config.API.AdminToken == "" {
+	if exposed && config.AdminToken == "" {
 		return nil, "", fault.New(fault.Forbidden, "%q is not a loopback address, and without a token anyone who reaches it could read and erase the data", config.Listen).
 			WithHint("set --admin-token or FRESHET_ADMIN_TOKEN, or listen on 127.0.0.1")
 	}

@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/freshetdb/freshet/internal/access"
 	"github.com/freshetdb/freshet/internal/engine"
 	"github.com/freshetdb/freshet/internal/httpapi"
 )
@@ -31,6 +32,9 @@ type Config struct {
 	AllowDir string
 	// InitSQL runs before the first request.
 	InitSQL string
+
+	// AdminToken makes both doors ask for a token. Without one they listen on loopback only.
+	AdminToken string
 
 	Listen          string
 	TLSCert, TLSKey string
@@ -89,12 +93,12 @@ func start(ctx context.Context, config Config, listener net.Listener, url string
 func open(ctx context.Context, config Config) (*engine.Engine, error) {
 	e, err := engine.Open(ctx, engine.Config{
 		Dir: config.Dir, MemoryBytes: config.MemoryBytes, Logger: config.Logger, AllowDir: config.AllowDir, Offline: config.offline,
-		Remote: config.API.AdminToken != "",
+		AdminToken: config.AdminToken,
 	})
 	if err != nil || config.InitSQL == "" {
 		return e, err
 	}
-	result, err := e.Exec(ctx, engine.Request{SQL: config.InitSQL, Origin: "init"})
+	result, err := e.Exec(access.AsOwner(ctx), engine.Request{SQL: config.InitSQL, Origin: "init"})
 	if err != nil {
 		return nil, errors.Join(err, e.Close())
 	}

@@ -45,6 +45,9 @@ func (c *cursor) statement() Statement {
 	if s := c.connectorStatement(); s != nil {
 		return s
 	}
+	if s := c.tokenStatement(); s != nil {
+		return s
+	}
 	verb := strings.ToUpper(c.token.text)
 	hint, unsupported := unsupportedVerbs[verb]
 	switch {
@@ -112,7 +115,7 @@ func (c *cursor) statement() Statement {
 }
 
 func (c *cursor) objectKind() ObjectKind {
-	if slices.ContainsFunc([]string{"MODEL", "TOKEN"}, c.is) {
+	if c.is("MODEL") {
 		c.fail(fault.New(fault.Unsupported, "%ss are not supported", strings.ToLower(c.token.text)).At(c.token.start))
 	}
 	return objectKinds[c.expect("STREAM", "TABLE", "MATERIALIZED VIEW", "VIEW")]
