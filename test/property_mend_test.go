@@ -23,7 +23,9 @@ func (r *trial) revert() {
 	case picked == nil:
 		r.change(statement, nil, nil)
 	default:
+		check := r.preview(statement)
 		got := r.do(statement)[0]
+		check()
 		if r.model.commit(modelCommit{reverts: picked}); !strings.HasPrefix(got, fmt.Sprint(r.model.head(), " | ")) {
 			r.t.Fatalf("%s gave %s, and should be commit %d", statement, got, r.model.head())
 		}

@@ -126,6 +126,16 @@ func (m *Manager) Readers(objects []string) (names []string) {
 	return names
 }
 
+// Reads returns, by each alert's name, the streams, tables and views in its query.
+func (m *Manager) Reads() map[string][]string {
+	reads := map[string][]string{}
+	for _, a := range m.list() {
+		d := a.defined()
+		reads[d.Name] = d.Reads
+	}
+	return reads
+}
+
 // Statement spells the statement that declares an alert.
 func (m *Manager) Statement(name syntax.Name) (string, error) {
 	if a := m.find(name.Text); a != nil {

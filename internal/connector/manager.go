@@ -129,6 +129,16 @@ func (m *Manager) Users(objects []string) (names []string) {
 	return names
 }
 
+// Uses returns, by each connector's name, the streams, tables and views that it writes or reads.
+func (m *Manager) Uses() map[string][]string {
+	uses := map[string][]string{}
+	for _, j := range m.list() {
+		d := j.definition.Load()
+		uses[d.Name] = d.Uses
+	}
+	return uses
+}
+
 // Statement spells the statement that declares a connector.
 func (m *Manager) Statement(name syntax.Name) (string, error) {
 	j, err := m.find(name)

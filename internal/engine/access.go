@@ -32,7 +32,7 @@ func (e *Engine) authorize(ctx context.Context, statement syntax.Statement) erro
 // connectors, whose addresses may hold credentials.
 func roleFor(statement syntax.Statement) access.Role {
 	switch s := statement.(type) {
-	case *syntax.Select, *syntax.Explain, *syntax.ExplainView, *syntax.Describe,
+	case *syntax.Select, *syntax.Explain, *syntax.ExplainView, *syntax.Preview, *syntax.Describe,
 		*syntax.Show, *syntax.ShowCreate, *syntax.ShowAlerts, *syntax.ShowConnectors:
 		return access.Read
 	case *syntax.Insert, *syntax.HandleIncident:

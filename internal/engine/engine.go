@@ -9,6 +9,8 @@ import (
 	"slices"
 	"sync"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/freshetdb/freshet/internal/access"
 	"github.com/freshetdb/freshet/internal/alert"
 	"github.com/freshetdb/freshet/internal/blob"
@@ -70,6 +72,8 @@ type Engine struct {
 	// defining is held to change what names mean, and reverting from planning what hides or erases rows to
 	// committing it. They are taken in that order.
 	defining, reverting sync.Mutex
+	// previews has a place for each PREVIEW that may run at once.
+	previews *semaphore.Weighted
 
 	// calls is read-locked by each call, so that Close frees nothing that one is using.
 	calls   sync.RWMutex
@@ -81,7 +85,7 @@ type Engine struct {
 
 // Open opens a data directory, creating it if need be, and recovers from any crash.
 func Open(ctx context.Context, config Config) (*Engine, error) {
-	e := &Engine{}
+	e := &Engine{previews: semaphore.NewWeighted(previewsAtOnce)}
 	e.closing, e.cancel = context.WithCancel(context.Background())
 	if err := e.open(ctx, config); err != nil {
 		return nil, errors.Join(err, e.Close())
@@ -136,6 +140,7 @@ func (e *Engine) open(ctx context.Context, config Config) (err error) {
 	if err := e.openConnectors(ctx, config); err != nil {
 		return err
 	}
+	e.runner.Provide(e.dependencies())
 	e.runner.Recover(ctx, contents.Views)
 	if err := ctx.Err(); err != nil {
 		return err

@@ -88,6 +88,8 @@ func (e *Engine) run(ctx context.Context, text string, request Request) (*Result
 		return e.insert(ctx, s, request)
 	case *syntax.Revert:
 		return e.revert(ctx, s, request)
+	case *syntax.Preview:
+		return e.preview(ctx, s, request.Params)
 	case *syntax.Update:
 		return e.update(ctx, s, request)
 	case *syntax.Delete:

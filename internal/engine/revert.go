@@ -18,17 +18,15 @@ import (
 )
 
 func (e *Engine) revert(ctx context.Context, s *syntax.Revert, request Request) (*Result, error) {
-	e.reverting.Lock()
-	defer e.reverting.Unlock()
-	reversal, err := e.planRevert(ctx, s, request.Params)
+	if !s.Explain {
+		e.reverting.Lock()
+		defer e.reverting.Unlock()
+	}
+	reading, reversal, err := e.planRevert(ctx, s, request.Params)
 	if err != nil {
 		return nil, err
 	}
-	for _, effect := range reversal.Effects {
-		if err := e.checkUnpinned(effect.Stream, effect.Hidden.Plus(effect.Restored)); err != nil {
-			return nil, err
-		}
-	}
+	reading.Close()
 	switch {
 	case s.Explain:
 		return e.explainRevert(e.runner.Objects(), reversal), nil
@@ -51,20 +49,44 @@ func (e *Engine) checkUnpinned(stream *eventlog.Stream, ids span.Set) error {
 	return nil
 }
 
-func (e *Engine) planRevert(ctx context.Context, s *syntax.Revert, params []duck.Param) (_ *eventlog.Reversal, err error) {
-	defer e.log.Files.Hold()()
+// planRevert also returns the reading that the plan was made on, for the caller to close.
+func (e *Engine) planRevert(ctx context.Context, s *syntax.Revert, params []duck.Param) (_ *query.Reading, reversal *eventlog.Reversal, err error) {
 	commits := span.Union(span.Range{From: max(s.From, 1), To: min(s.To, math.MaxInt64-1) + 1})
-	switch {
-	case s.Single:
-		return e.log.PlanRevertOne(ctx, e.log.Visible(), s.From)
-	case s.From > s.To:
-		return nil, fault.New(fault.Invalid, "the range from %d to %d runs backwards", s.From, s.To)
-	case s.Where != nil:
+	if !s.Single && s.From > s.To {
+		return nil, nil, fault.New(fault.Invalid, "the range from %d to %d runs backwards", s.From, s.To)
+	}
+	if s.Where != nil {
 		if commits, err = e.numbers(ctx, s.Where, params); err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 	}
-	return e.log.PlanRevert(ctx, e.log.Visible(), commits)
+	reading := e.runner.Begin()
+	if s.Single {
+		reversal, err = e.log.PlanRevertOne(ctx, reading.Snapshot, s.From)
+	} else {
+		reversal, err = e.log.PlanRevert(ctx, reading.Snapshot, commits)
+	}
+	if err == nil {
+		err = e.checkReversal(reversal, s.Expect)
+	}
+	if err != nil {
+		reading.Close()
+		return nil, nil, err
+	}
+	return reading, reversal, nil
+}
+
+func (e *Engine) checkReversal(reversal *eventlog.Reversal, expected *string) error {
+	if expected != nil && *expected != reversal.Fingerprint() {
+		return fault.New(fault.Conflict, "the revert is no longer the one that was previewed: it would change other commits or rows").
+			WithHint("preview it again")
+	}
+	for _, effect := range reversal.Effects {
+		if err := e.checkUnpinned(effect.Stream, effect.Hidden.Plus(effect.Restored)); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (e *Engine) explainRevert(objects *query.Objects, reversal *eventlog.Reversal) *Result {

@@ -2,8 +2,11 @@ package eventlog
 
 import (
 	"context"
+	"encoding/binary"
 	"fmt"
 	"slices"
+
+	"github.com/zeebo/xxh3"
 
 	"github.com/freshetdb/freshet/internal/catalog"
 	"github.com/freshetdb/freshet/internal/duck"
@@ -133,6 +136,35 @@ func (r *Reversal) Rows() int64 {
 		rows += effect.Hidden.Len() + effect.Restored.Len()
 	}
 	return rows
+}
+
+// Fingerprint is the same for reversals that name the same commits, and hide and restore the same rows.
+func (r *Reversal) Fingerprint() string {
+	hash := xxh3.New()
+	add := func(label int64, ids span.Set) {
+		state := binary.AppendVarint(binary.AppendVarint(nil, label), int64(len(ids)))
+		for _, run := range ids {
+			state = binary.AppendVarint(binary.AppendVarint(state, run.From), run.To)
+		}
+		_, _ = hash.Write(state)
+	}
+	add(0, r.revert.Commits)
+	for _, effect := range r.Effects {
+		add(effect.Stream.ID, effect.Hidden)
+		add(effect.Stream.ID, effect.Restored)
+	}
+	return fmt.Sprintf("%016x", hash.Sum64())
+}
+
+// Imagine returns the snapshot that would follow if a reversal that was planned on this one were committed,
+// but for the revert's own record. Nothing ever supersedes it.
+func (s *Snapshot) Imagine(r *Reversal) *Snapshot {
+	next, revert := s.successor(), r.revert
+	next.Head.Commit++
+	revert.Commit = next.Head.Commit
+	next.reverts = append(slices.Clip(next.reverts), revert)
+	next.applyReverts()
+	return next
 }
 
 // Revert commits a reversal that names some commit. Callers serialize it, from its planning on, with

@@ -1,6 +1,7 @@
 package eventlog
 
 import (
+	"iter"
 	"maps"
 	"slices"
 	"strings"
@@ -53,6 +54,17 @@ func (s *Snapshot) Streams() []*Stream {
 
 // Reverted returns the numbers of the commits that are not live.
 func (s *Snapshot) Reverted() span.Set { return s.streams[CommitsID].Reverted }
+
+// Reverts visits each revert's number, live or not, and the commits that it names.
+func (s *Snapshot) Reverts() iter.Seq2[int64, span.Set] {
+	return func(yield func(int64, span.Set) bool) {
+		for _, revert := range s.reverts {
+			if len(revert.Commits) > 0 && !yield(revert.Commit, revert.Commits) {
+				return
+			}
+		}
+	}
+}
 
 // InlineBytes is the size of the rows that await sealing.
 func (s *Snapshot) InlineBytes() int {

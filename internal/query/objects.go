@@ -65,6 +65,17 @@ func (o *Objects) StreamID(name string) int64 {
 	return 0
 }
 
+// Identify returns a name as it was declared, and "stream", "table" or "view". The kind is empty if it means nothing.
+func (o *Objects) Identify(name string) (declared, kind string) {
+	if stream := o.streams[schema.NameKey(name)]; stream != nil {
+		return stream.Name, stream.Kind()
+	}
+	if v := o.View(name); v != nil {
+		return v.Name, "view"
+	}
+	return name, ""
+}
+
 func (o *Objects) table(name string) (view.Table, error) {
 	table, planned := o.tables[schema.NameKey(name)]
 	if !planned {

@@ -33,6 +33,9 @@ var systemTables = map[string][]schema.Column{
 		{Name: "column", Type: text}, {Name: "raw", Type: text}, {Name: "cause", Type: text}, {Name: "live", Type: boolean},
 		{Name: "bytes", Type: schema.Of(schema.Blob)}, {Name: "origin", Type: text},
 	},
+	"reverts": {
+		{Name: "commit", Type: number}, {Name: "commits", Type: number}, {Name: "first_commit", Type: number}, {Name: "last_commit", Type: number},
+	},
 	"streams": {
 		{Name: "name", Type: text}, {Name: "rows", Type: number}, {Name: "reverted_rows", Type: number},
 		{Name: "segments", Type: number}, {Name: "bytes", Type: number}, {Name: "error", Type: text}, {Name: "kind", Type: text},
@@ -59,6 +62,10 @@ func (b *binder) system(name string, commit int64) (string, error) {
 	switch name {
 	case "streams":
 		b.listStreams(rows)
+	case "reverts":
+		for revert, named := range b.Snapshot.Reverts() {
+			rows.Row().Int(revert).Int(named.Len()).Int(named.Hull().From).Int(named.Hull().To - 1)
+		}
 	case "views":
 		b.listViews(rows)
 	default:

@@ -74,8 +74,12 @@ func (c *cursor) pickRows(t *Target, joining string) {
 
 // condition reads the rest of the statement after a prefix of ours, which has some modifiers. It must end with WHERE.
 func (c *cursor) condition(prefix string, modifiers int) *Query {
-	start := c.token.start
-	q := c.query(prefix)
+	text, start := c.rest()
+	return c.conditionOf(prefix, text, start, modifiers)
+}
+
+func (c *cursor) conditionOf(prefix, text string, start, modifiers int) *Query {
+	q := c.queryOf(prefix, text, start)
 	if q != nil && !q.isPlain(modifiers) {
 		c.fail(fault.New(fault.Syntax, "only a condition may follow WHERE").At(start))
 	}

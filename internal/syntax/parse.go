@@ -12,7 +12,7 @@ import (
 var (
 	verbs = []string{
 		"SELECT", "CREATE", "ALTER", "DROP", "UNDROP", "INSERT", "UPDATE", "DELETE", "REVERT", "RETRY", "PURGE", "EXPLAIN", "SHOW",
-		"DESCRIBE", "VERIFY", "COMPACT", "ACKNOWLEDGE", "RESOLVE",
+		"DESCRIBE", "VERIFY", "COMPACT", "ACKNOWLEDGE", "RESOLVE", "PREVIEW",
 	}
 	// forbiddenVerbs are DuckDB's statements that reach files or settings.
 	forbiddenVerbs = []string{
@@ -80,6 +80,8 @@ func (c *cursor) statement() Statement {
 		return c.revert(false)
 	case c.accept("EXPLAIN REVERT"):
 		return c.revert(true)
+	case c.accept("PREVIEW"):
+		return c.preview()
 	case c.accept("EXPLAIN MATERIALIZED VIEW"), c.accept("EXPLAIN VIEW"):
 		return &ExplainView{Name: c.objectName()}
 	case c.accept("EXPLAIN"):
@@ -268,17 +270,4 @@ func (c *cursor) atColumnList() bool {
 	}
 	inside.advance()
 	return inside.is(",") || inside.is(")")
-}
-
-func (c *cursor) revert(explain bool) Statement {
-	s := &Revert{Explain: explain, Single: c.expect("COMMIT", "COMMITS") == "COMMIT"}
-	if !s.Single && c.is("WHERE") {
-		s.Where = c.condition(`SELECT "commit" FROM sys.commits `, 0)
-		return s
-	}
-	if s.From = c.number(); !s.Single {
-		c.expect("TO")
-		s.To = c.number()
-	}
-	return s
 }

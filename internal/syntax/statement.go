@@ -120,6 +120,15 @@ type (
 		Explain, Single bool
 		From, To        int64
 		Where           *Query
+		// Expect, if not nil, is the fingerprint that a preview gave.
+		Expect *string
+	}
+	// Preview is PREVIEW REVERT. It lists what would change or, with For, up to Limit of one object's rows.
+	Preview struct {
+		statement
+		Revert *Revert
+		For    *Name
+		Limit  int64
 	}
 	// Explain is EXPLAIN of a query.
 	Explain struct {

@@ -108,7 +108,7 @@ func (f *Fold) remove(unwanted []*partial) {
 	for _, p := range unwanted {
 		if at := slices.Index(f.partials, p); at >= 0 {
 			f.partials = slices.Delete(f.partials, at, at+1)
-			if p.stored() {
+			if p.stored() && !p.borrowed {
 				names = append(names, p.file.Name)
 			}
 		}

@@ -67,6 +67,8 @@ type Keeper struct {
 	cores *semaphore.Weighted
 	// cached is the size of the partials in memory.
 	cached atomic.Int64
+	// scratch says that it serves a Scratch, and so records nothing.
+	scratch bool
 
 	mu    sync.Mutex
 	folds map[string]*Fold
@@ -182,8 +184,10 @@ func (k *Keeper) deleteStored(names []string) {
 		return
 	}
 	// A record that outlives its file is harmless: the first use finds it missing.
-	if err := k.log.Catalog.Apply(context.Background(), &catalog.Change{DropPartials: names}); err != nil {
-		k.log.Logger.Warn("cannot forget unused partials", "error", err)
+	if !k.scratch {
+		if err := k.log.Catalog.Apply(context.Background(), &catalog.Change{DropPartials: names}); err != nil {
+			k.log.Logger.Warn("cannot forget unused partials", "error", err)
+		}
 	}
 	k.log.Files.Retire(names...)
 }

@@ -29,6 +29,8 @@ type partial struct {
 	poisoned span.Set
 	// times spans its time key, if it has one.
 	times span.Range
+	// borrowed says that it is a Scratch's copy of a real partial, whose file is not its to delete.
+	borrowed bool
 
 	// The rest is guarded by Fold.mu.
 	table *resident
@@ -126,7 +128,7 @@ func (f *Fold) store(ctx context.Context, p *partial, query string) error {
 		return err
 	}
 	record := f.recordOf(p, file, written.First().Int())
-	if !p.base {
+	if !p.base && !f.keeper.scratch {
 		err = log.Catalog.Apply(ctx, &catalog.Change{Contents: catalog.Contents{Partials: []catalog.Partial{record}}})
 	}
 	if err != nil {
