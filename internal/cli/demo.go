@@ -1,10 +1,12 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 
 	"github.com/spf13/cobra"
 
@@ -14,26 +16,27 @@ import (
 )
 
 func demoCommand() *cobra.Command {
-	config := server.Config{InitSQL: demo.Schema}
+	shop := new(demo.Shop)
+	config := server.Config{InitSQL: demo.Schema, Clock: shop.Now}
 	command := &cobra.Command{
 		Use:   "demo",
 		Short: "Run a server with generated orders, live views, and a bad deploy to revert",
 		Args:  cobra.NoArgs,
-		RunE: func(command *cobra.Command, _ []string) (err error) {
+		RunE: func(command *cobra.Command, _ []string) error {
 			ctx, stop := interruptible(command.Context())
 			defer stop()
-			if config.Dir == "" {
-				if config.Dir, err = os.MkdirTemp("", "freshet-demo-"); err != nil {
-					return err
-				}
-				defer os.RemoveAll(config.Dir)
+			temporary, err := os.MkdirTemp("", "freshet-demo-")
+			if err != nil {
+				return err
 			}
+			defer os.RemoveAll(temporary)
+			shop.Files, config.AllowDir, config.Dir = temporary, temporary, cmp.Or(config.Dir, filepath.Join(temporary, "data"))
 			s, err := server.Start(ctx, config)
 			if err != nil {
 				return err
 			}
 			announce(s, config)
-			return errors.Join(runDemo(ctx, s.URL()), s.Close())
+			return errors.Join(runDemo(ctx, shop, s.URL()), s.Close())
 		},
 	}
 	command.Flags().StringVar(&config.Dir, "data", "", "keep the data in this `directory` (default: a temporary one)")
@@ -41,7 +44,7 @@ func demoCommand() *cobra.Command {
 	return command
 }
 
-func runDemo(ctx context.Context, url string) error {
+func runDemo(ctx context.Context, shop *demo.Shop, url string) error {
 	db, err := client.New(client.Config{URL: url})
 	if err != nil {
 		return err
@@ -51,9 +54,9 @@ func runDemo(ctx context.Context, url string) error {
 	if url != "http://"+defaultAddress {
 		sql += " --server " + url
 	}
-	if err = demo.Seed(ctx, db); err == nil {
-		fmt.Print(demo.Tour(sql))
-		err = demo.Trade(ctx, db)
+	if err = shop.Seed(ctx, db); err == nil {
+		fmt.Print(demo.Tour(url, sql))
+		err = shop.Trade(ctx, db)
 	}
 	if errors.Is(ctx.Err(), context.Canceled) {
 		return nil

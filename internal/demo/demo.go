@@ -4,15 +4,16 @@ package demo
 import (
 	"context"
 	_ "embed"
-	"fmt"
-	"math/rand/v2"
+	"os"
+	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/freshetdb/freshet/client"
 )
 
-// Schema declares the shop's stream, views and alert.
+// Schema declares the shop's streams, views, connectors and alert.
 //
 //go:embed schema.sql
 var Schema string
@@ -20,85 +21,98 @@ var Schema string
 //go:embed tour.txt
 var tour string
 
-// Tour is the steps to see the bad deploy and undo it, given the command that runs SQL.
-func Tour(sqlCommand string) string { return strings.ReplaceAll(tour, "freshet sql", sqlCommand) }
-
-const (
-	ordersPerSecond = 20
-	pastMinutes     = 30
-	customers       = 20_000
-)
-
-// deploy is a version of the shop's checkout. Its tag labels the commits that it sends.
-type deploy struct {
-	tag string
-	// unitsPerEuro is 1 unless the deploy has a bug.
-	unitsPerEuro float64
+// Tour is the steps to see the bad deploy and undo it, given the server's address and the command that runs SQL.
+func Tour(url, sqlCommand string) string {
+	return strings.NewReplacer("freshet sql", sqlCommand, "SERVER", url).Replace(tour)
 }
 
-var (
-	before = deploy{"deploy-16", 1}
-	broken = deploy{"deploy-17", 100}
-	mended = deploy{"deploy-18", 1}
+const (
+	past = 30 * time.Minute
+	// The past has a commit of orders and one of visits for each step.
+	pastStep, presentStep = 10 * time.Second, 250 * time.Millisecond
+	// The bad deploy began so long before the present minute, and lasted so long.
+	brokenAgo, brokenFor = 9 * time.Minute, 3 * time.Minute
 )
 
-var (
-	countries = []string{"DE", "DE", "DE", "FR", "FR", "ES", "IT", "NL", "PL", "SE"}
-	products  = []struct {
-		name  string
-		euros float64
-	}{{"coffee", 12.5}, {"tea", 7.9}, {"mug", 14}, {"filters", 4.2}, {"grinder", 49}, {"kettle", 64}}
-)
+// Shop makes the traffic.
+type Shop struct {
+	// Files is the server's --allow-dir, where the web server's log is.
+	Files string
+	// then is the time that Seed has reached, or nil.
+	then atomic.Pointer[time.Time]
+}
 
-// Seed writes the last half hour, a commit a minute, unless the shop has orders already.
-func Seed(ctx context.Context, db *client.Client) error {
+// Now is the clock for the server's commits. It runs through the past while that is written.
+func (s *Shop) Now() time.Time {
+	if then := s.then.Load(); then != nil {
+		return *then
+	}
+	return time.Now()
+}
+
+// Seed writes the last half hour, unless the shop has orders already.
+func (s *Shop) Seed(ctx context.Context, db *client.Client) error {
 	existing, err := db.Query(ctx, "SELECT 1 FROM orders LIMIT 1")
 	if err != nil || len(existing.Rows) > 0 {
 		return err
 	}
-	now := time.Now()
-	for ago := pastMinutes; ago >= 0; ago-- {
-		running := mended
-		if ago > 5 {
+	defer s.then.Store(nil)
+	minute := time.Now().Truncate(time.Minute)
+	from, brokenAt := minute.Add(-past), minute.Add(-brokenAgo)
+	s.then.Store(new(from))
+	if _, err := db.Write(ctx, "products", client.Bytes(catalogue()), client.WriteOptions{Origin: "catalogue"}); err != nil {
+		return err
+	}
+	for caughtUp := false; !caughtUp; {
+		running, span := mended, min(pastStep, time.Since(from))
+		if from.Before(brokenAt) {
 			running = before
-		} else if ago > 2 {
+		} else if from.Before(brokenAt.Add(brokenFor)) {
 			running = broken
 		}
-		from := now.Truncate(time.Minute).Add(-time.Duration(ago) * time.Minute)
-		if err := running.send(ctx, db, from, min(time.Minute, now.Sub(from))); err != nil {
+		s.then.Store(new(from.Add(span - time.Millisecond)))
+		body := running.orders(from, span)
+		if from.Equal(minute.Add(-past / 2)) {
+			body = append(body, unreadableOrders(from)...)
+		}
+		if err := write(ctx, db, "orders", body, client.WriteOptions{Tag: running.tag, Origin: "checkout"}); err != nil {
 			return err
 		}
+		if err := write(ctx, db, "visits", visits(from, span), client.WriteOptions{Origin: "backfill", Format: "logfmt"}); err != nil {
+			return err
+		}
+		from, caughtUp = from.Add(span), span < pastStep
 	}
 	return nil
 }
 
-// Trade sends orders until ctx ends or a write fails.
-func Trade(ctx context.Context, db *client.Client) error {
-	const every = 250 * time.Millisecond
-	for tick := time.Tick(every); ; {
+func write(ctx context.Context, db *client.Client, stream string, body []byte, options client.WriteOptions) error {
+	if len(body) == 0 {
+		return nil
+	}
+	_, err := db.Write(ctx, stream, client.Bytes(body), options)
+	return err
+}
+
+// Trade sends orders and logs visits until ctx ends or a write fails.
+func (s *Shop) Trade(ctx context.Context, db *client.Client) error {
+	log, err := os.Create(filepath.Join(s.Files, "web.log"))
+	if err != nil {
+		return err
+	}
+	defer log.Close()
+	for tick := time.Tick(presentStep); ; {
 		select {
 		case now := <-tick:
-			if err := mended.send(ctx, db, now.Add(-every), every); err != nil {
+			from := now.Add(-presentStep)
+			if _, err := log.Write(visits(from, presentStep)); err != nil {
+				return err
+			}
+			if err := write(ctx, db, "orders", mended.orders(from, presentStep), client.WriteOptions{Tag: mended.tag, Origin: "checkout"}); err != nil {
 				return err
 			}
 		case <-ctx.Done():
 			return ctx.Err()
 		}
 	}
-}
-
-// send writes the orders of a span of time as one commit.
-func (d deploy) send(ctx context.Context, db *client.Client, from time.Time, span time.Duration) error {
-	var body []byte
-	for range int(ordersPerSecond * span.Seconds() * (0.8 + 0.4*rand.Float64())) {
-		product := products[min(rand.N(len(products)), rand.N(len(products)))] // the first sell best
-		body = fmt.Appendf(body, `{"ts":%q,"customer":%d,"country":%q,"product":%q,"amount":%.2f}`+"\n",
-			from.Add(rand.N(span)).UTC().Truncate(time.Millisecond).Format(time.RFC3339Nano), rand.N(customers),
-			countries[rand.N(len(countries))], product.name, float64(1+rand.N(3))*product.euros*d.unitsPerEuro)
-	}
-	if len(body) == 0 {
-		return nil
-	}
-	_, err := db.Write(ctx, "orders", client.Bytes(body), client.WriteOptions{Tag: d.tag, Origin: "checkout"})
-	return err
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"runtime"
 	"slices"
+	"time"
 
 	"github.com/freshetdb/freshet/internal/batch"
 	"github.com/freshetdb/freshet/internal/catalog"
@@ -58,6 +59,7 @@ type proposal struct {
 // group is one transaction that holds many commits.
 type group struct {
 	ctx    context.Context
+	clock  func() time.Time
 	next   *Snapshot
 	change *catalog.Change
 	// inline holds, by stream, the stamped rows that are not in next and change yet.
@@ -182,7 +184,7 @@ var errNothingStaged = errors.New("no commit to make")
 func (l *Log) commitGroup(ctx context.Context, proposals []*proposal) {
 	refusals := make([]error, len(proposals))
 	err := l.changeUnseen(ctx, func(next *Snapshot, change *catalog.Change) error {
-		g := &group{ctx: ctx, next: next, change: change, inline: map[int64]*batch.Batch{}, swapped: map[catalog.RecordRange]bool{}}
+		g := &group{ctx: ctx, clock: l.tuning.Clock, next: next, change: change, inline: map[int64]*batch.Batch{}, swapped: map[catalog.RecordRange]bool{}}
 		g.records = batch.New(next.streams[CommitsID].storedColumns(false))
 		for i, p := range proposals {
 			refusals[i] = p.stage(g)
@@ -206,7 +208,7 @@ func (l *Log) commitGroup(ctx context.Context, proposals []*proposal) {
 
 // record starts the next commit. Times rise strictly, so that a time names one commit.
 func (g *group) record(record commitRecord) {
-	g.next.Head = catalog.Head{Commit: g.next.Head.Commit + 1, Time: max(now(), g.next.Head.Time+1)}
+	g.next.Head = catalog.Head{Commit: g.next.Head.Commit + 1, Time: max(g.clock().UnixMicro(), g.next.Head.Time+1)}
 	g.records.Truncate(0)
 	record.appendTo(g.records)
 	g.stamp(CommitsID, g.records)

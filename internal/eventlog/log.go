@@ -32,10 +32,16 @@ type Tuning struct {
 	TailBytes int
 	// SegmentRows (1 Mi) and SegmentBytes (128 MiB) end a segment, and compaction stays within them.
 	SegmentRows, SegmentBytes int64
+	// Clock (the system's) dates commits. Their times rise whatever it says.
+	Clock func() time.Time
 }
 
 func (t Tuning) withDefaults() Tuning {
+	if t.Clock == nil {
+		t.Clock = time.Now
+	}
 	return Tuning{
+		Clock:        t.Clock,
 		InlineBytes:  cmp.Or(t.InlineBytes, 512<<10),
 		SealBytes:    cmp.Or(t.SealBytes, 8<<20),
 		TailBytes:    cmp.Or(t.TailBytes, 128<<20),

@@ -82,7 +82,7 @@ func (b *binder) input(input plan.Input, commit int64, owner *View) (string, err
 	case input.Relation.Kind == plan.Table:
 		return b.readTable(input, commit)
 	case input.Relation.Kind == plan.System:
-		return b.system(input.Relation.Name, commit)
+		return b.system(input, commit)
 	default:
 		return b.readView(input, commit)
 	}

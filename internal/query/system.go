@@ -10,6 +10,7 @@ import (
 	"github.com/freshetdb/freshet/internal/duck"
 	"github.com/freshetdb/freshet/internal/eventlog"
 	"github.com/freshetdb/freshet/internal/fault"
+	"github.com/freshetdb/freshet/internal/plan"
 	"github.com/freshetdb/freshet/internal/schema"
 	"github.com/freshetdb/freshet/internal/span"
 )
@@ -48,10 +49,11 @@ var systemTables = map[string][]schema.Column{
 	},
 }
 
-func (b *binder) system(name string, commit int64) (string, error) {
+func (b *binder) system(input plan.Input, commit int64) (string, error) {
+	name := input.Relation.Name
 	switch name {
 	case "commits":
-		return b.commits(commit)
+		return b.commits(commit, input.Bounds)
 	case "rejects":
 		return b.rejects(commit)
 	}
@@ -77,7 +79,7 @@ func (b *binder) system(name string, commit int64) (string, error) {
 }
 
 // records returns a SELECT of one of the log's own streams, and the condition that a row's commit is live.
-func (b *binder) records(id, commit int64) (rows, live string, err error) {
+func (b *binder) records(id, commit int64, bounds []eventlog.Bound) (rows, live string, err error) {
 	stream, err := b.stream(id, "", commit)
 	if err != nil {
 		return "", "", err
@@ -86,19 +88,28 @@ func (b *binder) records(id, commit int64) (rows, live string, err error) {
 	if err != nil {
 		return "", "", err
 	}
-	rows, err = b.log.Scan(b.ctx, &b.loans, stream, stream.Live(stream.IDs()))
+	rows, err = b.log.Scan(b.ctx, &b.loans, stream, stream.Prune(b.ctx, b.conn, bounds, b.params))
 	return rows, "NOT " + b.loans.Contains(commits.Reverted, "_commit"), err
 }
 
-func (b *binder) commits(commit int64) (string, error) {
-	rows, live, err := b.records(eventlog.CommitsID, commit)
+// commitStamps names the stored columns by which segments of commits can be skipped.
+var commitStamps = map[string]string{"commit": schema.Commit.Name, "committed_at": schema.CommitTime.Name}
+
+func (b *binder) commits(commit int64, bounds []plan.Bound) (string, error) {
+	var onStamps []eventlog.Bound
+	for _, bound := range bounds {
+		if bound.Column = commitStamps[bound.Column]; bound.Column != "" {
+			onStamps = append(onStamps, eventlog.Bound(bound))
+		}
+	}
+	rows, live, err := b.records(eventlog.CommitsID, commit, onStamps)
 	return fmt.Sprintf(`SELECT _commit AS "commit", _time AS committed_at, kind, stream, "rows", origin, tag, %s AS live, rejected, author
 		FROM (%s)`, live, rows), err
 }
 
 // rejects lists the records that writes could not read, then the rows on which views fail.
 func (b *binder) rejects(commit int64) (string, error) {
-	rows, live, err := b.records(eventlog.RejectsID, commit)
+	rows, live, err := b.records(eventlog.RejectsID, commit, nil)
 	if err != nil {
 		return "", err
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/freshetdb/freshet/internal/access"
 	"github.com/freshetdb/freshet/internal/engine"
+	"github.com/freshetdb/freshet/internal/eventlog"
 	"github.com/freshetdb/freshet/internal/httpapi"
 )
 
@@ -32,6 +33,8 @@ type Config struct {
 	AllowDir string
 	// InitSQL runs before the first request.
 	InitSQL string
+	// Clock, if set, dates commits, so that the demo can have a past.
+	Clock func() time.Time
 
 	// AdminToken makes both doors ask for a token. Without one they listen on loopback only.
 	AdminToken string
@@ -93,7 +96,7 @@ func start(ctx context.Context, config Config, listener net.Listener, url string
 func open(ctx context.Context, config Config) (*engine.Engine, error) {
 	e, err := engine.Open(ctx, engine.Config{
 		Dir: config.Dir, MemoryBytes: config.MemoryBytes, Logger: config.Logger, AllowDir: config.AllowDir, Offline: config.offline,
-		AdminToken: config.AdminToken,
+		AdminToken: config.AdminToken, Log: eventlog.Tuning{Clock: config.Clock},
 	})
 	if err != nil || config.InitSQL == "" {
 		return e, err

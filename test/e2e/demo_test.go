@@ -17,6 +17,12 @@ func TestDemo(t *testing.T) {
 	const incidents = "SELECT state, count(*) FROM sys.incidents GROUP BY ALL"
 	eventually(t, "the alert fires", func() bool { return s.query(incidents) == "firing,3" })
 
+	s.wantRows("SELECT count(*) FROM sys.rejects", "4")
+	s.wantRows("SELECT max(committed_at) < now() - INTERVAL '5 minutes' FROM sys.commits WHERE tag = 'deploy-17'", "true")
+	eventually(t, "the source and the sink move rows", func() bool {
+		return s.query("SELECT state FROM sys.sources WHERE rows > 0 UNION ALL SELECT state FROM sys.sinks WHERE rows > 0") == "running\nrunning"
+	})
+
 	var seen string
 	for line := range strings.Lines(tour) {
 		if strings.Contains(line, " sql --server "+s.url) {
@@ -42,7 +48,9 @@ func TestDemoKeepsItsDirectory(t *testing.T) {
 	for range 2 {
 		s := start(t, "demo", "--data", dir)
 		s.readUntil("Ctrl-C")
-		s.wantRows("SELECT count(*) FROM sys.commits WHERE tag = 'deploy-17'", "3")
+		s.wantRows("SELECT count(*) FROM sys.commits WHERE tag = 'deploy-17'", "18")
+		visits := s.query("SELECT count(*) FROM visits")
+		eventually(t, "the source reads its new log", func() bool { return s.query("SELECT count(*) FROM visits") != visits })
 		s.terminate()
 		s.awaitCleanExit()
 	}
