@@ -16,6 +16,7 @@ import (
 	"github.com/freshetdb/freshet/internal/blob"
 	"github.com/freshetdb/freshet/internal/catalog"
 	"github.com/freshetdb/freshet/internal/connector"
+	"github.com/freshetdb/freshet/internal/dashboard"
 	"github.com/freshetdb/freshet/internal/duck"
 	"github.com/freshetdb/freshet/internal/eventlog"
 	"github.com/freshetdb/freshet/internal/fault"
@@ -63,6 +64,7 @@ type Engine struct {
 	runner      *query.Runner
 	live        *live.Hub
 	alerts      *alert.Manager
+	dashboards  dashboard.Shelf
 	connectors  map[syntax.Role]*connector.Manager
 	sinks       *sink.Driver
 	resultBytes int64
@@ -116,6 +118,7 @@ func (e *Engine) open(ctx context.Context, config Config) (err error) {
 	if e.keyring, err = access.Open(ctx, storage.Catalog, config.AdminToken); err != nil {
 		return err
 	}
+	e.dashboards.Catalog = storage.Catalog
 	storage.Files = blob.NewFiles(e.dir.store(), e.dir.temp(), storage.Logger)
 	if storage.DB, err = duck.Open(duck.Config{Dirs: e.dir.readable(), TempDir: e.dir.spill(), MemoryBytes: memory / 2}); err != nil {
 		return err
