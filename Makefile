@@ -5,7 +5,7 @@ GOLANGCI := $(shell golangci-lint version 2>/dev/null | grep -Eq 'version v?2\.'
 # The packages whose goroutines share memory.
 CONCURRENT := $(addprefix ./internal/,eventlog view engine decode httpapi) ./client ./test
 # The test files behind the tag `full`.
-TAGGED = $(shell grep -rl --include='*_test.go' --exclude-dir=.cache '^//go:build full' .)
+TAGGED = $(shell grep -rl --include='*_test.go' --exclude-dir=.cache --exclude-dir=node_modules '^//go:build full' .)
 
 # Where test/program looks. Under root PostgreSQL runs as nobody, who may not be able to enter this directory.
 DEBIAN := $(if $(filter 0,$(shell id -u)),/var/cache/freshet-tests,.cache/debian)
@@ -13,11 +13,17 @@ DEBIAN := $(if $(filter 0,$(shell id -u)),/var/cache/freshet-tests,.cache/debian
 APT := apt-get -qq -o Dir::State::Lists='$(CURDIR)/.cache/apt' -o Dir::Cache::pkgcache= -o Dir::Cache::srcpkgcache= -o APT::Sandbox::User=$(shell id -un)
 APT_UPDATE := mkdir -p .cache/apt/partial && $(APT) update
 
-.PHONY: build demo test test-full programs race lint bench clean
+.PHONY: build console demo test test-full programs race lint bench clean
 .NOTPARALLEL:
 
-build:
+build: console
 	go build -o bin/freshet ./cmd/freshet
+
+console: web/node_modules/.package-lock.json
+	cd web && npm run --silent build -- --logLevel warn
+
+web/node_modules/.package-lock.json: web/package-lock.json
+	cd web && npm ci --ignore-scripts --no-audit --no-fund
 
 demo: build
 	bin/freshet demo
@@ -26,8 +32,9 @@ test:
 	go test ./...
 
 # Adds the tests that read the public data sets in ../shared/data, and those that need other people's programs.
-test-full: test programs
+test-full: test programs build
 	go test -tags full -run "^($$(sed -n 's/^func \(Test[^(]*\)(.*/\1/p' $(TAGGED) | paste -sd'|' -))$$" $(sort $(dir $(TAGGED)))
+	cd web && npm test
 
 programs: $(if $(shell command -v prometheus-alertmanager),,.cache/alertmanager) \
 	$(if $(shell command -v initdb)$(wildcard /usr/lib/postgresql/*/bin/initdb),,$(DEBIAN)/postgresql) \
@@ -56,9 +63,10 @@ $(DEBIAN)/mariadb-server-core: ALSO = mariadb-client-core
 race:
 	go test -race $(CONCURRENT)
 
-lint: $(filter .cache/%,$(GOLANGCI))
+lint: $(filter .cache/%,$(GOLANGCI)) web/node_modules/.package-lock.json
 	go vet -tags full ./...
 	$(GOLANGCI) run --build-tags full
+	cd web && npm run --silent lint
 
 .cache/golangci-lint-%/golangci-lint:
 	GOBIN=$(abspath $(@D)) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$*
@@ -68,4 +76,4 @@ bench: build
 	go run ./bench $(BENCH)
 
 clean:
-	rm -rf bin .cache $(DEBIAN)
+	rm -rf bin web/node_modules web/dist/console .cache $(DEBIAN)

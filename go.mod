@@ -2,6 +2,8 @@ module github.com/freshetdb/freshet
 
 go 1.26.0
 
+ignore ./web/node_modules
+
 require (
 	github.com/duckdb/duckdb-go-bindings v0.20000.0
 	github.com/dustin/go-humanize v1.1.0

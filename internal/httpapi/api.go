@@ -4,6 +4,7 @@ package httpapi
 import (
 	"cmp"
 	"context"
+	"io/fs"
 	"log/slog"
 	"net/http"
 	"slices"
@@ -26,6 +27,8 @@ type Config struct {
 	StallTimeout time.Duration
 	// Pprof serves Go's profiles under /debug/pprof/.
 	Pprof bool
+	// Console holds the web console's files, if there are any.
+	Console fs.FS
 	// Draining, if set, ends the answers that never would by themselves.
 	Draining context.Context
 	Logger   *slog.Logger
@@ -64,13 +67,16 @@ func New(e *engine.Engine, config Config) http.Handler {
 		{pattern: "/v1/streams/{name}", methods: post, handle: a.write},
 		{pattern: rowPattern, methods: append(get, http.MethodPut, http.MethodDelete), handle: a.row},
 		{pattern: "/v1/sql", methods: post, handle: a.sql},
-		{pattern: "/v1/subscribe", methods: get[:1], handle: a.subscribe},
+		{pattern: "/v1/subscribe", methods: []string{http.MethodGet, http.MethodPost}, handle: a.subscribe},
+		{pattern: "/v1/dashboards", methods: get, handle: a.dashboards},
+		{pattern: "/v1/dashboards/{name}", methods: append(get, http.MethodPut, http.MethodDelete), handle: a.dashboard},
 		{pattern: "/v1/whoami", methods: get, handle: a.whoami},
 		{pattern: "/healthz", methods: get, open: true, handle: healthy},
 		{pattern: "/readyz", methods: get, open: true, handle: a.ready},
 		{pattern: "/metrics", methods: get, handle: a.metrics()},
 		{pattern: "/openapi.json", methods: get, open: true, handle: openAPI},
-		{pattern: "/{$}", methods: get, open: true, handle: home},
+		{pattern: "/{$}", methods: get, open: true, handle: a.home},
+		{pattern: "/assets/{file}", methods: get, open: true, handle: a.asset},
 		{pattern: "/", open: true, handle: unknownAddress},
 	}
 	if config.Pprof {

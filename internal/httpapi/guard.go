@@ -18,6 +18,9 @@ func (a *api) checkSite(r *http.Request) error {
 		return fault.New(fault.Forbidden, "a server without a token does not answer to the name %.100q", r.Host).
 			WithHint("use 127.0.0.1 or localhost, or start the server with --admin-token")
 	}
+	if opensConsole(r) {
+		return nil
+	}
 	site := r.Header.Get("Sec-Fetch-Site")
 	if origins := r.Header["Origin"]; len(origins) > 0 && !isOwn(origins[0], r.Host) || site == "cross-site" || site == "same-site" {
 		return fault.New(fault.Forbidden, "requests from other sites' pages are refused").

@@ -50,7 +50,7 @@ type description struct {
 }
 
 func openDescription(t *testing.T) description {
-	d := openLockedDoor(t, httpapi.Config{MaxBodyBytes: 1000}, describedToken)
+	d := openLockedDoor(t, httpapi.Config{MaxBodyBytes: 1000, Console: bundle}, describedToken)
 	document, err := jsonschema.UnmarshalJSON(strings.NewReader(d.get("/openapi.json").wantStatus(200).body))
 	if err != nil {
 		t.Fatal(err)
@@ -157,6 +157,7 @@ func (d description) checkOperation(method, address string, operation node) {
 func TestAnswersFitOpenAPI(t *testing.T) {
 	d := openDescription(t)
 	const stream, row, sql = "/v1/streams/{name}", "/v1/tables/{name}/{key}", "/v1/sql"
+	const board = "/v1/dashboards/{name}"
 	succeeded := map[string]bool{"GET /v1/subscribe": true} // in the next test
 	for _, c := range []struct {
 		status                   int
@@ -191,6 +192,16 @@ func TestAnswersFitOpenAPI(t *testing.T) {
 		{400, "/v1/subscribe", "GET /v1/subscribe", "", ""},
 		{404, "/v1/subscribe", "GET /v1/subscribe?sql=FROM+event", "", ""},
 		{200, "/v1/whoami", "GET /v1/whoami", "", ""},
+		{200, "/v1/subscribe", "POST /v1/subscribe", `{"queries":["FROM event"]}`, ""},
+		{400, "/v1/subscribe", "POST /v1/subscribe", `{"queries":[]}`, ""},
+		{200, board, "PUT /v1/dashboards/sales", `{"panels":[{"title":"One","kind":"number","sql":"SELECT 1","width":2}]}`, ""},
+		{409, board, "PUT /v1/dashboards/sales", `{}`, ""},
+		{200, board, "GET /v1/dashboards/sales", "", ""},
+		{200, "/v1/dashboards", "GET /v1/dashboards", "", ""},
+		{200, board, "DELETE /v1/dashboards/sales", "", ""},
+		{404, board, "GET /v1/dashboards/sales", "", ""},
+		{200, "/", "GET /", "", "Accept: text/html"},
+		{200, "/assets/{file}", "GET /assets/a.css", "", ""},
 		{200, "/healthz", "GET /healthz", "", ""},
 		{200, "/readyz", "GET /readyz", "", ""},
 		{200, "/metrics", "GET /metrics", "", ""},

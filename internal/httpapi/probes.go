@@ -1,7 +1,6 @@
 package httpapi
 
 import (
-	"io"
 	"net/http"
 	"net/http/pprof"
 
@@ -47,15 +46,3 @@ func delegate(handler http.Handler) func(*exchange) error {
 		return nil
 	}
 }
-
-var home = delegate(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-	_, _ = io.WriteString(w, `Freshet, a real-time analytics database
-
-POST /v1/streams/NAME   write JSON, CSV or Parquet; ?create=true infers the stream
-POST /v1/sql            run SQL
-GET  /v1/subscribe      follow the changes of ?sql=SELECT ...
-GET  /openapi.json      every route, described
-GET  /healthz /readyz   probes
-GET  /metrics           Prometheus metrics
-`)
-}))

@@ -76,13 +76,8 @@ func readJSON(body []byte) (string, []duck.Param, error) {
 		SQL    string            `json:"sql"`
 		Params []json.RawMessage `json:"params"`
 	}
-	decoder := json.NewDecoder(bytes.NewReader(body))
-	decoder.DisallowUnknownFields()
-	if err := decoder.Decode(&request); err != nil {
-		return "", nil, fault.New(fault.Invalid, "the JSON request cannot be read: %.200v", err).WithHint(requestShape)
-	}
-	if len(bytes.TrimSpace(body[decoder.InputOffset():])) > 0 {
-		return "", nil, fault.New(fault.Invalid, "text follows the JSON request").WithHint(requestShape)
+	if err := decodeObject(body, &request, requestShape); err != nil {
+		return "", nil, err
 	}
 	params := make([]duck.Param, len(request.Params))
 	for i, raw := range request.Params {

@@ -14,6 +14,7 @@ import (
 	"github.com/freshetdb/freshet/internal/engine"
 	"github.com/freshetdb/freshet/internal/eventlog"
 	"github.com/freshetdb/freshet/internal/httpapi"
+	"github.com/freshetdb/freshet/web"
 )
 
 const (
@@ -80,7 +81,7 @@ func start(ctx context.Context, config Config, listener net.Listener, url string
 		return nil, errors.Join(err, listener.Close())
 	}
 	draining, drain := context.WithCancel(context.Background())
-	config.API.Logger, config.API.Draining = config.Logger, draining
+	config.API.Logger, config.API.Draining, config.API.Console = config.Logger, draining, web.Console()
 	s := &Server{engine: e, url: url, failed: make(chan error, 1), http: &http.Server{
 		Handler:           httpapi.New(e, config.API),
 		ReadHeaderTimeout: headerTimeout,
