@@ -3,6 +3,7 @@ package duck
 /*
 void freshetMember(void *, void *, void *);
 void freshetAddress(void *, void *, void *);
+void freshetTimeFormat(void *, void *, void *);
 */
 import "C"
 
@@ -45,7 +46,8 @@ func addFunctions(c Conn) error {
 	return errors.Join(
 		register(c.handle, memberFunction, C.freshetMember, capi.TypeBoolean, capi.TypeBigInt, capi.TypeBigInt),
 		register(c.handle, "ip_to_int", C.freshetAddress, capi.TypeBigInt, capi.TypeVarchar),
-		c.exec(macros),
+		register(c.handle, "freshet_time_format", C.freshetTimeFormat, capi.TypeVarchar, capi.TypeVarchar),
+		c.exec(macros+postgresMacros),
 	)
 }
 

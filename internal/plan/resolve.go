@@ -164,11 +164,15 @@ func isDefaultSchema(name string) bool { return sameName(name, "main") || sameNa
 
 // withoutSchema shortens sys.commits.tag to commits.tag, since a hole has an alias and no schema.
 func (r *resolved) withoutSchema(e *syntax.Expr) *syntax.Expr {
-	if len(e.Names) >= 3 && slices.ContainsFunc(r.inputs, func(in Input) bool {
-		inSchema := sameName(in.Relation.Schema, e.Names[0]) || in.Relation.Schema == "" && isDefaultSchema(e.Names[0])
-		return inSchema && sameName(in.Relation.Name, e.Names[1])
-	}) {
-		e.Names = e.Names[1:]
+	// A database's name may come first.
+	for at := range min(len(e.Names)-2, 2) {
+		if slices.ContainsFunc(r.inputs, func(in Input) bool {
+			inSchema := sameName(in.Relation.Schema, e.Names[at]) || in.Relation.Schema == "" && isDefaultSchema(e.Names[at])
+			return inSchema && sameName(in.Relation.Name, e.Names[at+1])
+		}) {
+			e.Names = e.Names[at+1:]
+			break
+		}
 	}
 	return e
 }

@@ -27,6 +27,14 @@ func (e *Expr) Int() (n int64, ok bool) {
 	return n, err == nil
 }
 
+// Quoted returns the value of a string constant.
+func (e *Expr) Quoted() (text string, ok bool) {
+	if e.Literal == nil || e.Literal.Kind != "STRING" {
+		return "", false
+	}
+	return e.Literal.Text, true
+}
+
 // Call makes a function call.
 func Call(name string, args ...*Expr) *Expr {
 	call := &Expr{Class: Function, Name: name}

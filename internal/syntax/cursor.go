@@ -70,14 +70,18 @@ func (c *cursor) name() Name {
 	return Name{Text: taken.text, Offset: taken.start}
 }
 
-// objectName also takes a name in the one schema that users' objects are in.
+// objectName also takes a name in the one schema that users' objects are in, of a database by any name.
 func (c *cursor) objectName() Name {
-	_ = c.accept("public .") || c.accept("main .")
-	name := c.name()
-	if c.is(".") {
-		c.fail(fault.New(fault.Invalid, "streams and views cannot be in schema %q", name.Text).At(name.Offset))
+	path := []Name{c.name()}
+	for len(path) < 3 && c.accept(".") {
+		path = append(path, c.name())
 	}
-	return name
+	if len(path) > 1 {
+		if in := path[len(path)-2]; !strings.EqualFold(in.Text, "public") && !strings.EqualFold(in.Text, "main") {
+			c.fail(fault.New(fault.Invalid, "streams and views cannot be in schema %q", in.Text).At(in.Offset))
+		}
+	}
+	return path[len(path)-1]
 }
 
 func (c *cursor) number() int64 {

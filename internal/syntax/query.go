@@ -61,6 +61,9 @@ func (p *Parser) parseQuery(ctx context.Context, text string, shift int) (*Query
 	case err != nil:
 		return nil, fault.New(fault.Unsupported, "the query uses SQL that Freshet does not run (%s)", strings.TrimPrefix(err.Error(), "json: "))
 	case parsed.Failed:
+		if plainer := withPlainStars(text); plainer != text {
+			return p.parseQuery(ctx, plainer, shift)
+		}
 		return nil, parsed.failure(shift)
 	case len(parsed.Statements) != 1:
 		return nil, fault.New(fault.Syntax, "expected one query").At(shift)
@@ -69,8 +72,10 @@ func (p *Parser) parseQuery(ctx context.Context, text string, shift int) (*Query
 	if shift != 0 {
 		Visit(q, func(e *Expr) { e.shift(shift) }, func(t *Table) { t.shift(shift) })
 	}
-	_, err = Print(q)
-	return q, err
+	if _, err = Print(q); err != nil {
+		return q, err
+	}
+	return respell(q), nil
 }
 
 func (p Place) shift(by int) {

@@ -1,0 +1,108 @@
+package syntax
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/jackc/pgx/v5/pgtype"
+)
+
+// PostgresCatalog is the schema of Postgres's own functions, types and collations.
+const PostgresCatalog = "pg_catalog"
+
+var spacedOffset = regexp.MustCompile(`(:\d\d(?:\.\d+)?) ([-+]\d\d(?::?\d\d)?)$`)
+
+// respell changes what Postgres accepts and DuckDB parses but refuses, into what DuckDB calls the same thing.
+func respell(q *Query) *Query {
+	m := &Mapper{}
+	m.Expr = func(e *Expr) *Expr { return respelled(m.InExpr(e)) }
+	m.Table = func(t *Table) *Table {
+		// There is one database, under whatever name a client connects to it.
+		if t = m.InTable(t); isSchema(t.Schema) {
+			t.Catalog = ""
+		}
+		return t
+	}
+	return Deep(m).Query(q)
+}
+
+// respelled may change e, which is a copy.
+func respelled(e *Expr) *Expr {
+	if strings.EqualFold(e.Schema, PostgresCatalog) {
+		e.Catalog, e.Schema = "", ""
+	}
+	switch {
+	case e.Class == Collate:
+		if e.Collation = strings.TrimPrefix(e.Collation, PostgresCatalog+"."); e.Collation == "default" {
+			return e.Child.As(e.Alias)
+		}
+	case e.Class == Cast:
+		respellType(e.CastType)
+		elements, isArray := arrayElements(e.Child)
+		if name := strings.ToUpper(e.CastType.TypeName); isArray && name == "LIST" {
+			e.Child = Call("list_value", elements...)
+		} else if text, isText := e.Child.Quoted(); isText && (name == "TIMESTAMPTZ" || name == "TIMESTAMP WITH TIME ZONE") {
+			e.Child.Literal = Text(spacedOffset.ReplaceAllString(text, "$1$2")).Literal
+		}
+	case e.SubqueryType == "ANY" && e.Comparison == "COMPARE_EQUAL" && len(e.Subquery.Query.Select) == 1:
+		// The parser has made x = ANY (SELECT unnest('{a,b}')) of it. Only in an IN list does text take the type of x.
+		if call := e.Subquery.Query.Select[0]; call.Name == "unnest" && call.Offset() < 0 && len(call.Args) == 1 {
+			if elements, isArray := arrayElements(call.Args[0].Expr); isArray && len(elements) > 0 {
+				return &Expr{Place: e.Place, Class: Operator, Type: "COMPARE_IN", Alias: e.Alias, Children: append([]*Expr{e.Child}, elements...)}
+			} else if isArray {
+				call.Args[0].Expr = Call("list_value")
+			}
+		}
+	}
+	return e
+}
+
+func respellType(t *Expr) {
+	if strings.EqualFold(t.Schema, PostgresCatalog) {
+		t.Schema = ""
+	}
+	if strings.EqualFold(t.TypeName, "jsonb") {
+		t.TypeName = "JSON"
+	}
+	for _, child := range t.Children {
+		respellType(child)
+	}
+}
+
+// withPlainStars blanks the schema of each public.name.*, which DuckDB does not parse. Positions stay as they were.
+func withPlainStars(text string) string {
+	plain, l := []byte(text), lexer{source: text}
+	var last [4]token
+	for t := l.next(); t.kind != endToken; t = l.next() {
+		if t.is("*") && last[3].is(".") && last[1].is(".") && isSchema(last[0].text) {
+			copy(plain[last[0].start:], strings.Repeat(" ", last[1].end-last[0].start))
+		}
+		last = [4]token{last[1], last[2], last[3], t}
+	}
+	return string(plain)
+}
+
+func isSchema(name string) bool {
+	return slices.Contains([]string{"public", "sys", PostgresCatalog, "information_schema"}, strings.ToLower(name))
+}
+
+// arrayElements reads a constant such as '{a,"b c",NULL}'.
+func arrayElements(e *Expr) (elements []*Expr, ok bool) {
+	text, _ := e.Quoted()
+	if !strings.HasPrefix(text, "{") {
+		return nil, false
+	}
+	var array pgtype.Array[pgtype.Text]
+	if pgtype.NewMap().Scan(pgtype.TextArrayOID, pgtype.TextFormatCode, []byte(text), &array) != nil || len(array.Dims) > 1 {
+		return nil, false
+	}
+	for _, element := range array.Elements {
+		if element.Valid {
+			elements = append(elements, Text(element.String))
+		} else {
+			elements = append(elements, Null())
+		}
+	}
+	return elements, true
+}
