@@ -232,3 +232,11 @@ func (s *shape) logicalType() capi.LogicalType {
 	}
 	return logical
 }
+
+// ColumnsOf describes declared columns as a result would.
+func ColumnsOf(declared []schema.Column) (columns []Column) {
+	for _, column := range declared {
+		columns = append(columns, shapeOfType(column.Type).column(column.Name))
+	}
+	return columns
+}

@@ -55,6 +55,10 @@ func (c Conn) Each(ctx context.Context, sql string, params []Param, use func(*Ta
 		return err
 	}
 	defer capi.DestroyPrepare(&statement)
+	return c.each(ctx, statement, params, use)
+}
+
+func (c Conn) each(ctx context.Context, statement capi.PreparedStatement, params []Param, use func(*Table) error) error {
 	return c.execute(ctx, statement, params, func(result *capi.Result) error {
 		for {
 			table, err := collect(ctx, result, eachBytes)

@@ -16,7 +16,9 @@ import (
 type Param struct {
 	// literal is the value in SQL, if it is text or an integer.
 	literal string
-	value   func() capi.Value
+	// typeName is set if the value is cast, which may fail.
+	typeName string
+	value    func() capi.Value
 }
 
 // Null is the NULL parameter.
@@ -27,7 +29,7 @@ func Bool(value bool) Param { return Param{value: func() capi.Value { return cap
 
 // Text is a parameter that, like a quoted literal, takes the type that its place needs.
 func Text(value string) Param {
-	return Param{schema.QuoteText(value), func() capi.Value {
+	return Param{literal: schema.QuoteText(value), value: func() capi.Value {
 		// An empty Go string may have no address, which DuckDB takes for an error.
 		return capi.CreateVarcharLength(value+"\x00", capi.IdxT(len(value)))
 	}}
@@ -36,10 +38,10 @@ func Text(value string) Param {
 // Number is a parameter with the type that SQL gives the same digits, so that none is lost.
 func Number(text string) (Param, error) {
 	if value, err := strconv.ParseInt(text, 10, 32); err == nil {
-		return Param{text, func() capi.Value { return capi.CreateInt32(int32(value)) }}, nil
+		return Param{literal: text, value: func() capi.Value { return capi.CreateInt32(int32(value)) }}, nil
 	}
 	if value, err := strconv.ParseInt(text, 10, 64); err == nil {
-		return Param{text, func() capi.Value { return capi.CreateInt64(value) }}, nil
+		return Param{literal: text, value: func() capi.Value { return capi.CreateInt64(value) }}, nil
 	}
 	whole, fraction, _ := strings.Cut(text, ".")
 	if width := len(strings.TrimPrefix(whole, "-")) + len(fraction); width <= schema.MaxPrecision {
@@ -86,7 +88,9 @@ func bind(statement capi.PreparedStatement, params []Param) error {
 		}
 		value := params[number-1].value()
 		bound := value.Ptr != nil && capi.BindValue(statement, i, value) == capi.StateSuccess
-		if capi.DestroyValue(&value); !bound {
+		if capi.DestroyValue(&value); !bound && params[number-1].typeName != "" {
+			return fault.New(fault.BadData, "parameter $%d is not a value of the type %s", number, params[number-1].typeName)
+		} else if !bound {
 			return fault.New(fault.Invalid, "parameter $%d cannot be used", number)
 		}
 	}

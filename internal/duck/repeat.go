@@ -59,23 +59,36 @@ func (db *DB) forget(k kept) {
 
 // Repeat is Conn.Answer for a query that may well come again.
 func (db *DB) Repeat(ctx context.Context, sql string, params []Param, maxBytes int64) (table *Table, err error) {
+	err = db.withKept(ctx, sql, func(k kept) (err error) {
+		table, err = k.conn.bounded(ctx, k.statement, params, maxBytes)
+		return err
+	})
+	return table, err
+}
+
+// RepeatEach is Conn.Each for a query that may well come again.
+func (db *DB) RepeatEach(ctx context.Context, sql string, params []Param, use func(*Table) error) error {
+	return db.withKept(ctx, sql, func(k kept) error { return k.conn.each(ctx, k.statement, params, use) })
+}
+
+func (db *DB) withKept(ctx context.Context, sql string, run func(kept) error) (err error) {
 	k, found := db.kept.take(sql)
 	if !found {
 		if k.conn, err = db.connect(); err != nil {
-			return nil, err
+			return err
 		}
 		if k.statement, err = k.conn.prepare(ctx, sql); err != nil {
 			db.release(k.conn)
-			return nil, err
+			return err
 		}
 		k.sql = sql
 	}
-	table, err = k.conn.bounded(ctx, k.statement, params, maxBytes)
+	err = run(k)
 	// Files come and go, so a query over them seldom repeats.
 	if err != nil || len(sql) > longestKeptBytes || strings.Contains(sql, parquetFunction) {
 		db.forget(k)
 	} else if oldest, full := db.kept.put(k); full {
 		db.forget(oldest)
 	}
-	return table, err
+	return err
 }

@@ -50,12 +50,14 @@ func label(ctx context.Context, origin, tag string) eventlog.Label {
 	return eventlog.Label{Origin: origin, Tag: tag, Author: access.CallerOf(ctx).Name}
 }
 
+var secretColumns = []schema.Column{text("token")}
+
 func (e *Engine) createToken(ctx context.Context, s *syntax.CreateToken) (*Result, error) {
 	secret, err := e.keyring.Create(ctx, s)
 	if err != nil {
 		return nil, err
 	}
-	return e.listing([]schema.Column{text("token")}, func(rows *batch.Batch) {
+	return e.listing(secretColumns, func(rows *batch.Batch) {
 		if secret != "" {
 			rows.Row().Text(secret)
 		}

@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"golang.org/x/sync/semaphore"
 
@@ -69,6 +70,7 @@ type Engine struct {
 	sinks       *sink.Driver
 	resultBytes int64
 	decoders    decoderCache
+	described   descriptionCache
 	metrics     *metrics
 
 	// defining is held to change what names mean, and reverting from planning what hides or erases rows to
@@ -76,6 +78,8 @@ type Engine struct {
 	defining, reverting sync.Mutex
 	// previews has a place for each PREVIEW that may run at once.
 	previews *semaphore.Weighted
+	// purges counts those that wait for readers to let go of erased files.
+	purges atomic.Int32
 
 	// calls is read-locked by each call, so that Close frees nothing that one is using.
 	calls   sync.RWMutex

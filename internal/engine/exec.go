@@ -189,16 +189,7 @@ func (e *Engine) each(ctx context.Context, q *syntax.Query, params []duck.Param,
 	if err != nil {
 		return err
 	}
-	return reading.Run(ctx, template, params, func(conn duck.Conn, sql string) error {
-		return conn.Each(ctx, sql, params, func(table *duck.Table) error {
-			printable, err := e.log.DB.Printable(ctx, table)
-			if err != nil {
-				return err
-			}
-			defer printable.Close()
-			return use(printable)
-		})
-	})
+	return reading.Each(ctx, template, params, false, use)
 }
 
 // numbers gathers the first column of a query's rows.
@@ -233,9 +224,11 @@ func (e *Engine) listing(columns []schema.Column, fill func(*batch.Batch)) *Resu
 	return &Result{Table: duck.NewTable(columns, rows), Commit: e.log.Visible().Head.Commit}
 }
 
+var commitColumns = []schema.Column{number("commit"), number("rows")}
+
 // committed is the result of a statement that commits. Commit 0 says that there was nothing to do.
 func (e *Engine) committed(commit, rows int64) *Result {
-	result := e.listing([]schema.Column{number("commit"), number("rows")}, func(b *batch.Batch) {
+	result := e.listing(commitColumns, func(b *batch.Batch) {
 		if commit == 0 {
 			b.Row().Null().Int(rows)
 		} else {

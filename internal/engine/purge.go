@@ -8,17 +8,21 @@ import (
 	"github.com/freshetdb/freshet/internal/syntax"
 )
 
+var purgeColumns = []schema.Column{number("rows")}
+
 func (e *Engine) purge(ctx context.Context, s *syntax.Purge) (*Result, error) {
 	purged, err := e.erase(ctx, s.Name)
 	if err != nil {
 		return nil, err
 	}
+	e.purges.Add(1)
+	defer e.purges.Add(-1)
 	for _, step := range []func(context.Context) error{e.keeper.Purge, e.log.Files.Drain, e.log.Catalog.Scrub} {
 		if err := step(ctx); err != nil {
 			return nil, err
 		}
 	}
-	return e.listing([]schema.Column{number("rows")}, func(rows *batch.Batch) { rows.Row().Int(purged) }), nil
+	return e.listing(purgeColumns, func(rows *batch.Batch) { rows.Row().Int(purged) }), nil
 }
 
 func (e *Engine) erase(ctx context.Context, name syntax.Name) (int64, error) {

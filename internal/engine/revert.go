@@ -89,9 +89,10 @@ func (e *Engine) checkReversal(reversal *eventlog.Reversal, expected *string) er
 	return nil
 }
 
+var effectColumns = []schema.Column{text("stream"), text("action"), number("commits"), number("rows"), text("views"), text("numbers")}
+
 func (e *Engine) explainRevert(objects *query.Objects, reversal *eventlog.Reversal) *Result {
-	columns := []schema.Column{text("stream"), text("action"), number("commits"), number("rows"), text("views"), text("numbers")}
-	return e.listing(columns, func(rows *batch.Batch) {
+	return e.listing(effectColumns, func(rows *batch.Batch) {
 		for _, effect := range reversal.Effects {
 			var views []string
 			for _, v := range objects.Dependents(effect.Stream.Name) {

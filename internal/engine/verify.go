@@ -12,6 +12,8 @@ import (
 	"github.com/freshetdb/freshet/internal/syntax"
 )
 
+var verifyColumns = []schema.Column{text("object"), text("check"), flag("ok"), text("detail")}
+
 // verify reports damage as rows, so that one bad file does not hide the rest.
 func (e *Engine) verify(ctx context.Context, s *syntax.Verify) (*Result, error) {
 	reading := e.runner.Begin()
@@ -29,7 +31,7 @@ func (e *Engine) verify(ctx context.Context, s *syntax.Verify) (*Result, error) 
 		streams = slices.DeleteFunc(streams, func(stream *eventlog.Stream) bool { return !wanted(stream.Name) })
 		views = slices.DeleteFunc(views, func(v *query.View) bool { return !wanted(v.Name) })
 	}
-	result := e.listing([]schema.Column{text("object"), text("check"), flag("ok"), text("detail")}, func(rows *batch.Batch) {
+	result := e.listing(verifyColumns, func(rows *batch.Batch) {
 		for _, stream := range streams {
 			damage, err := reading.VerifyStream(ctx, stream)
 			if err != nil {

@@ -33,6 +33,9 @@ type Write struct {
 	Stream  string
 	Body    io.Reader
 	Options decode.Options
+	// Records, if set, takes the place of Body and Options. Its values are for Columns, or else for all in order.
+	Records Records
+	Columns []syntax.Name
 
 	Tag, Origin, IdempotencyKey string
 	// Abort stores nothing if any row is bad. Create infers the stream if it is missing. DryRun stores nothing.
@@ -165,15 +168,11 @@ func (e *Engine) inferred(ctx context.Context, w Write, columns []schema.Column)
 var errAborted = errors.New("a bad row aborts the write")
 
 func (e *Engine) fill(ctx context.Context, w Write, stream *eventlog.Stream, draft *eventlog.Draft, receipt *Receipt) (*Receipt, error) {
-	decoder, err := e.decoders.get(stream, w.Options)
-	if err != nil {
-		return nil, err
-	}
 	body := &meter{Reader: w.Body}
 	if w.Load || w.SkipIfLoaded || w.IdempotencyKey != "" {
 		body.hash = xxh3.New()
 	}
-	err = decoder.Decode(ctx, body, func(block decode.Block) error {
+	err := e.readBlocks(ctx, w, stream, body, func(block decode.Block) error {
 		receipt.count(block)
 		switch {
 		case w.DryRun:

@@ -138,6 +138,16 @@ func (p *Planner) Query(ctx context.Context, q *syntax.Query, catalog Catalog) (
 
 // Describe returns the columns that a template gives.
 func (p *Planner) Describe(ctx context.Context, t *Template) ([]duck.Column, error) {
+	inputs := t.EmptyInputs()
+	columns, err := p.db.Describe(ctx, t.SQL(inputs))
+	if err != nil {
+		return nil, t.Placed(inputs, err)
+	}
+	return columns, nil
+}
+
+// EmptyInputs returns inputs with the right columns and no rows.
+func (t *Template) EmptyInputs() []string {
 	inputs := make([]string, len(t.Inputs))
 	for i, input := range t.Inputs {
 		inputs[i] = NoRows(input.Relation.Columns)
@@ -148,11 +158,7 @@ func (p *Planner) Describe(ctx context.Context, t *Template) ([]duck.Column, err
 			inputs[i] = input.Fold.ResultSQL(inputs[i], false)
 		}
 	}
-	columns, err := p.db.Describe(ctx, t.SQL(inputs))
-	if err != nil {
-		return nil, t.Placed(inputs, err)
-	}
-	return columns, nil
+	return inputs
 }
 
 // NoRows is a SELECT with some columns and no rows.

@@ -118,6 +118,24 @@ func (r *Reading) Answer(ctx context.Context, template *plan.Template, params []
 	return r.log.DB.Printable(ctx, table)
 }
 
+// Each runs a template, and passes on its rows a few at a time, in types that can be spelled. A table is valid during the call.
+func (r *Reading) Each(ctx context.Context, template *plan.Template, params []duck.Param, repeats bool, use func(*duck.Table) error) error {
+	each := func(table *duck.Table) error {
+		printable, err := r.log.DB.Printable(ctx, table)
+		if err != nil {
+			return err
+		}
+		defer printable.Close()
+		return use(printable)
+	}
+	return r.Run(ctx, template, params, func(conn duck.Conn, sql string) error {
+		if repeats && !r.Objects.useClock(template) {
+			return r.log.DB.RepeatEach(ctx, sql, params, each)
+		}
+		return conn.Each(ctx, sql, params, each)
+	})
+}
+
 // Describe returns the columns that a template gives.
 func (r *Reading) Describe(ctx context.Context, template *plan.Template) ([]duck.Column, error) {
 	return r.planner.Describe(ctx, template)
