@@ -40,7 +40,7 @@ func demoCommand() *cobra.Command {
 		},
 	}
 	command.Flags().StringVar(&config.Dir, "data", "", "keep the data in this `directory` (default: a temporary one)")
-	command.Flags().StringVar(&config.Listen, "listen", defaultAddress, "the HTTP `address`; port 0 picks a free one")
+	addressFlags(command, &config)
 	return command
 }
 

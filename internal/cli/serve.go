@@ -13,11 +13,14 @@ import (
 	"github.com/freshetdb/freshet/internal/server"
 )
 
-const defaultMemory = 4 << 30
+const (
+	defaultMemory    = 4 << 30
+	defaultPGAddress = "127.0.0.1:7432"
+)
 
 func serveCommand() *cobra.Command {
 	config := server.Config{MemoryBytes: defaultMemory, API: httpapi.Config{MaxBodyBytes: httpapi.DefaultMaxBodyBytes}}
-	var initFile, pgListen string
+	var initFile string
 	command := &cobra.Command{
 		Use:   "serve",
 		Short: "Run the server",
@@ -30,9 +33,6 @@ func serveCommand() *cobra.Command {
 				return misuse("--data needs a directory")
 			}
 			config.Logger = slog.New(slog.NewTextHandler(os.Stderr, nil))
-			if pgListen != "" {
-				config.Logger.Warn("this build has no Postgres door, so --pg-listen is ignored", "address", pgListen)
-			}
 			var init script
 			if initFile != "" {
 				if init, err = readScript(initFile); err != nil {
@@ -45,17 +45,33 @@ func serveCommand() *cobra.Command {
 	}
 	flags := command.Flags()
 	flags.StringVar(&config.Dir, "data", "./freshet-data", "the data `directory`")
-	flags.StringVar(&config.Listen, "listen", defaultAddress, "the HTTP `address`; port 0 picks a free one")
-	flags.StringVar(&pgListen, "pg-listen", "", "the Postgres `address`; this build has no such door")
+	addressFlags(command, &config)
 	flags.StringVar(&initFile, "init", "", "run this SQL `file` at every start")
 	flags.StringVar(&config.AllowDir, "allow-dir", "", "the `directory` under which file sources and sinks may go")
 	flags.Var((*byteSize)(&config.MemoryBytes), "memory", "the memory for queries and views")
 	flags.Var((*byteSize)(&config.API.MaxBodyBytes), "max-body", "the largest body of a write, as sent and decompressed")
 	flags.StringVar(&config.AdminToken, "admin-token", "", "require a token, and accept this one for everything; needed to listen beyond loopback")
-	flags.StringVar(&config.TLSCert, "tls-cert", "", "serve HTTPS with this PEM certificate `file`")
+	flags.StringVar(&config.TLSCert, "tls-cert", "", "require TLS at both addresses, with this PEM certificate `file`")
 	flags.StringVar(&config.TLSKey, "tls-key", "", "the certificate's PEM key `file`")
 	flags.BoolVar(&config.API.Pprof, "pprof", false, "serve Go's profiles under /debug/pprof/")
 	return command
+}
+
+func addressFlags(command *cobra.Command, config *server.Config) {
+	config.PGListen, config.PGOptional = defaultPGAddress, true
+	command.Flags().StringVar(&config.Listen, "listen", defaultAddress, "the HTTP `address`; port 0 picks a free one")
+	command.Flags().Var(pgAddress{config}, "pg-listen", "the Postgres protocol's `address`, or '' for none")
+}
+
+// pgAddress is the value of --pg-listen. The server does without the default if that is taken, but not without one that was asked for.
+type pgAddress struct{ config *server.Config }
+
+func (a pgAddress) Type() string   { return "string" }
+func (a pgAddress) String() string { return a.config.PGListen }
+
+func (a pgAddress) Set(address string) error {
+	a.config.PGListen, a.config.PGOptional = address, false
+	return nil
 }
 
 func serve(ctx context.Context, config server.Config, init script) error {
@@ -72,4 +88,7 @@ func serve(ctx context.Context, config server.Config, init script) error {
 
 func announce(s *server.Server, config server.Config) {
 	fmt.Printf("Freshet is listening on %s with its data in %s\n", s.URL(), config.Dir)
+	if url := s.PostgresURL(); url != "" {
+		fmt.Printf("Postgres clients connect to %s\n", url)
+	}
 }

@@ -13,11 +13,11 @@ import (
 	"github.com/freshetdb/freshet/internal/syntax"
 )
 
-// Columns returns those of one statement's result, given its parameters' types. It changes nothing, and reads no rows.
+// Columns returns those of one statement's result, given its parameters' types. It changes nothing.
 func (e *Engine) Columns(ctx context.Context, text string, types []string) (columns []duck.Column, err error) {
 	err = e.call(ctx, access.Read, func(ctx context.Context) error {
 		if syntax.Verb(text) != "SELECT" {
-			columns, err = e.statementColumns(ctx, text)
+			columns, err = e.statementColumns(ctx, text, len(types))
 			return err
 		}
 		reading := e.runner.Begin()
@@ -34,7 +34,7 @@ func (e *Engine) Columns(ctx context.Context, text string, types []string) (colu
 	return columns, err
 }
 
-func (e *Engine) statementColumns(ctx context.Context, text string) ([]duck.Column, error) {
+func (e *Engine) statementColumns(ctx context.Context, text string, params int) ([]duck.Column, error) {
 	statement, err := e.parser.Parse(ctx, text)
 	if err != nil {
 		return nil, err
@@ -59,8 +59,10 @@ func (e *Engine) statementColumns(ctx context.Context, text string) ([]duck.Colu
 	case *syntax.CreateToken:
 		columns = secretColumns
 	default:
-		if syntax.OnlyReads(syntax.Verb(text)) { // a listing of definitions, which costs nothing to make
-			result, err := e.run(ctx, text, Request{})
+		if preview, ok := s.(*syntax.Preview); ok && preview.For == nil {
+			columns = impactColumns
+		} else if syntax.OnlyReads(syntax.Verb(text)) { // its columns follow from what it lists
+			result, err := e.run(ctx, text, Request{Params: slices.Repeat([]duck.Param{duck.Null()}, params)})
 			if err != nil {
 				return nil, err
 			}
@@ -102,6 +104,8 @@ func (e *Engine) queriesOf(ctx context.Context, statement syntax.Statement, type
 		return []*syntax.Query{s.Query}, nil
 	case *syntax.Revert:
 		return []*syntax.Query{s.Where}, nil
+	case *syntax.Preview:
+		return []*syntax.Query{s.Revert.Where}, nil
 	case *syntax.Delete:
 		return []*syntax.Query{s.Rows}, nil
 	case *syntax.Update:

@@ -40,12 +40,13 @@ func (e *Engine) preview(ctx context.Context, s *syntax.Preview, params []duck.P
 	return result, nil
 }
 
+var impactColumns = []schema.Column{
+	text("name"), text("kind"), number("commits"), number("removed"), number("added"), number("changed"),
+	{Name: "key", Type: schema.Of(schema.JSON)}, text("error"), text("fingerprint"),
+}
+
 func listImpacts(ctx context.Context, preview *query.Preview, fingerprint string) (*duck.Table, error) {
-	columns := []schema.Column{
-		text("name"), text("kind"), number("commits"), number("removed"), number("added"), number("changed"),
-		{Name: "key", Type: schema.Of(schema.JSON)}, text("error"), text("fingerprint"),
-	}
-	rows := batch.New(columns)
+	rows := batch.New(impactColumns)
 	for _, impact := range preview.Impacts(ctx) {
 		row := rows.Row().Text(impact.Name).Text(impact.Kind)
 		if impact.Commits == 0 {
@@ -66,5 +67,5 @@ func listImpacts(ctx context.Context, preview *query.Preview, fingerprint string
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	return duck.NewTable(columns, rows), nil
+	return duck.NewTable(impactColumns, rows), nil
 }

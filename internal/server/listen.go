@@ -9,36 +9,66 @@ import (
 	"github.com/freshetdb/freshet/internal/fault"
 )
 
-func listen(config Config) (listener net.Listener, url string, err error) {
-	address, err := net.ResolveTCPAddr("tcp", config.Listen)
-	if err != nil {
-		return nil, "", fault.New(fault.Invalid, "cannot listen on %q: %v", config.Listen, err).
-			WithHint("an address is HOST:PORT, such as 127.0.0.1:7070")
-	}
-	exposed, secure := !address.IP.IsLoopback(), config.TLSCert != "" || config.TLSKey != ""
-	if exposed && config.AdminToken == "" {
-		return nil, "", fault.New(fault.Forbidden, "%q is not a loopback address, and without a token anyone who reaches it could read and erase the data", config.Listen).
-			WithHint("set --admin-token or FRESHET_ADMIN_TOKEN, or listen on 127.0.0.1")
-	}
-	var certificate tls.Certificate
-	if secure {
-		if certificate, err = tls.LoadX509KeyPair(config.TLSCert, config.TLSKey); err != nil {
-			return nil, "", fault.New(fault.Invalid, "cannot use the certificate: %v", err).
-				WithHint("--tls-cert and --tls-key each name a PEM file")
-		}
-	} else if exposed {
-		config.Logger.Warn("without --tls-cert and --tls-key, the token and the data cross the network in the clear")
-	}
+// listeners are those of the two doors. That of Postgres may be nil, and starts its own TLS.
+type listeners struct {
+	http, postgres net.Listener
+	url            string
+	tls            *tls.Config
+}
 
-	listener, err = net.ListenTCP("tcp", address)
+func (l listeners) close() (err error) {
+	for _, listener := range []net.Listener{l.http, l.postgres} {
+		if listener != nil {
+			err = errors.Join(err, listener.Close())
+		}
+	}
+	return err
+}
+
+func listen(config Config) (l listeners, err error) {
+	if config.TLSCert != "" || config.TLSKey != "" {
+		certificate, err := tls.LoadX509KeyPair(config.TLSCert, config.TLSKey)
+		if err != nil {
+			return l, fault.New(fault.Invalid, "cannot use the certificate: %v", err).WithHint("--tls-cert and --tls-key each name a PEM file")
+		}
+		l.tls = &tls.Config{Certificates: []tls.Certificate{certificate}}
+	}
+	if l.http, err = listenOn(config, config.Listen, "--listen"); err != nil {
+		return l, err
+	}
+	if l.url = "http://" + l.http.Addr().String(); l.tls != nil {
+		l.http, l.url = tls.NewListener(l.http, l.tls), "https://"+l.http.Addr().String()
+	}
+	if config.PGListen == "" {
+		return l, nil
+	}
+	l.postgres, err = listenOn(config, config.PGListen, "--pg-listen")
+	if config.PGOptional && fault.Is(err, fault.Unavailable) {
+		config.Logger.Warn("going on without the Postgres protocol, whose address is in use; choose another with --pg-listen", "address", config.PGListen)
+	} else if err != nil {
+		return l, errors.Join(err, l.close())
+	}
+	return l, nil
+}
+
+func listenOn(config Config, hostPort, flag string) (net.Listener, error) {
+	address, err := net.ResolveTCPAddr("tcp", hostPort)
+	switch {
+	case err != nil:
+		return nil, fault.New(fault.Invalid, "cannot listen on %q: %v", hostPort, err).WithHint("%s is HOST:PORT, such as 127.0.0.1:7070", flag)
+	case address.IP.IsLoopback():
+	case config.AdminToken == "":
+		return nil, fault.New(fault.Forbidden, "%q is not a loopback address, and without a token anyone who reaches it could read and erase the data", hostPort).
+			WithHint("set --admin-token or FRESHET_ADMIN_TOKEN, or give %s an address on 127.0.0.1", flag)
+	case config.TLSCert == "":
+		config.Logger.Warn("without --tls-cert and --tls-key, the token and the data cross the network in the clear", "address", hostPort)
+	}
+	listener, err := net.ListenTCP("tcp", address)
 	switch {
 	case errors.Is(err, syscall.EADDRINUSE):
-		return nil, "", fault.New(fault.Unavailable, "%s is in use", address).WithHint("stop what listens there, or choose another address with --listen")
+		return nil, fault.New(fault.Unavailable, "%s is in use", address).WithHint("stop what listens there, or choose another address with %s", flag)
 	case err != nil:
-		return nil, "", err
-	case secure:
-		return tls.NewListener(listener, &tls.Config{Certificates: []tls.Certificate{certificate}}), "https://" + listener.Addr().String(), nil
-	default:
-		return listener, "http://" + listener.Addr().String(), nil
+		return nil, err
 	}
+	return listener, nil
 }

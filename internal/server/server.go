@@ -6,14 +6,16 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"net"
 	"net/http"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/freshetdb/freshet/internal/access"
 	"github.com/freshetdb/freshet/internal/engine"
 	"github.com/freshetdb/freshet/internal/eventlog"
 	"github.com/freshetdb/freshet/internal/httpapi"
+	"github.com/freshetdb/freshet/internal/pgwire"
 	"github.com/freshetdb/freshet/web"
 )
 
@@ -40,7 +42,11 @@ type Config struct {
 	// AdminToken makes both doors ask for a token. Without one they listen on loopback only.
 	AdminToken string
 
-	Listen          string
+	Listen string
+	// PGListen is the address of the Postgres door, or empty for none. With PGOptional, its being in use is no error.
+	PGListen   string
+	PGOptional bool
+
 	TLSCert, TLSKey string
 	API             httpapi.Config
 	Logger          *slog.Logger
@@ -48,22 +54,23 @@ type Config struct {
 	offline bool
 }
 
-// Server is an open database that answers HTTP.
+// Server is an open database that answers HTTP, and perhaps the Postgres protocol.
 type Server struct {
-	engine *engine.Engine
-	http   *http.Server
-	url    string
-	failed chan error
+	engine   *engine.Engine
+	http     *http.Server
+	postgres *pgwire.Server
+	url      string
+	failed   chan error
 }
 
-// Start listens on config.Listen, opens the database, and serves it in the background.
+// Start listens, opens the database, and serves it in the background.
 func Start(ctx context.Context, config Config) (*Server, error) {
 	config.Logger = cmp.Or(config.Logger, slog.Default())
-	listener, url, err := listen(config)
+	doors, err := listen(config)
 	if err != nil {
 		return nil, err
 	}
-	return start(ctx, config, listener, url)
+	return start(ctx, config, doors)
 }
 
 // StartPrivate opens the database for this process alone: the only way in is the returned Pipe. No connector runs.
@@ -71,18 +78,18 @@ func StartPrivate(ctx context.Context, config Config) (*Server, *Pipe, error) {
 	config.Logger = cmp.Or(config.Logger, slog.Default())
 	config.offline = true
 	pipe := newPipe()
-	s, err := start(ctx, config, pipe, "http://localhost")
+	s, err := start(ctx, config, listeners{http: pipe, url: "http://localhost"})
 	return s, pipe, err
 }
 
-func start(ctx context.Context, config Config, listener net.Listener, url string) (*Server, error) {
+func start(ctx context.Context, config Config, doors listeners) (*Server, error) {
 	e, err := open(ctx, config)
 	if err != nil {
-		return nil, errors.Join(err, listener.Close())
+		return nil, errors.Join(err, doors.close())
 	}
 	draining, drain := context.WithCancel(context.Background())
 	config.API.Logger, config.API.Draining, config.API.Console = config.Logger, draining, web.Console()
-	s := &Server{engine: e, url: url, failed: make(chan error, 1), http: &http.Server{
+	s := &Server{engine: e, url: doors.url, failed: make(chan error, 1), http: &http.Server{
 		Handler:           httpapi.New(e, config.API),
 		ReadHeaderTimeout: headerTimeout,
 		IdleTimeout:       idleTimeout,
@@ -90,7 +97,10 @@ func start(ctx context.Context, config Config, listener net.Listener, url string
 		ErrorLog:          slog.NewLogLogger(config.Logger.Handler(), slog.LevelWarn),
 	}}
 	s.http.RegisterOnShutdown(drain)
-	go func() { s.failed <- s.http.Serve(listener) }()
+	go func() { s.failed <- s.http.Serve(doors.http) }()
+	if doors.postgres != nil {
+		s.postgres = pgwire.Serve(e, doors.postgres, pgwire.Config{Logger: config.Logger, TLS: doors.tls})
+	}
 	return s, nil
 }
 
@@ -113,6 +123,14 @@ func open(ctx context.Context, config Config) (*engine.Engine, error) {
 // URL is where the server answers, with the port that the system chose if it was asked to.
 func (s *Server) URL() string { return s.url }
 
+// PostgresURL is where Postgres clients connect, or empty if they cannot.
+func (s *Server) PostgresURL() string {
+	if s.postgres == nil {
+		return ""
+	}
+	return "postgres://" + s.postgres.Addr().String() + "/freshet"
+}
+
 // Wait returns when ctx ends, or with an error when the listener fails.
 func (s *Server) Wait(ctx context.Context) error {
 	select {
@@ -127,9 +145,13 @@ func (s *Server) Wait(ctx context.Context) error {
 func (s *Server) Close() error {
 	ctx, cancel := context.WithTimeout(context.Background(), drainTimeout)
 	defer cancel()
+	var postgres errgroup.Group
+	if s.postgres != nil {
+		postgres.Go(func() error { return s.postgres.Shutdown(ctx) })
+	}
 	err := s.http.Shutdown(ctx)
 	if errors.Is(err, context.DeadlineExceeded) {
 		err = s.http.Close()
 	}
-	return errors.Join(err, s.engine.Close())
+	return errors.Join(err, postgres.Wait(), s.engine.Close())
 }

@@ -12,7 +12,8 @@ func (c *cursor) copyCommand() Command {
 		c.expect(")")
 		return &CopyOut{Body: body, Options: c.copyClauses("TO", "STDOUT")}
 	}
-	ahead, relation := *c, c.relation()
+	ahead := *c
+	relation := c.relation()
 	var columns []Name
 	if c.is("(") {
 		columns = c.names()

@@ -28,7 +28,7 @@ func Verb(text string) string {
 
 // OnlyReads reports whether statements with a verb change nothing.
 func OnlyReads(verb string) bool {
-	return slices.Contains([]string{"SELECT", "SHOW", "DESCRIBE", "EXPLAIN", "VERIFY"}, verb)
+	return slices.Contains([]string{"SELECT", "SHOW", "DESCRIBE", "EXPLAIN", "PREVIEW", "VERIFY"}, verb)
 }
 
 // CountParams returns the highest number among a statement's $1, $2 and so on.

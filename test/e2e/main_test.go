@@ -46,13 +46,13 @@ var openSources = sync.OnceValue(func() error {
 	return errors.Join(err, filepath.WalkDir(filepath.Join(root, "cmd"), visit), filepath.WalkDir(filepath.Join(root, "internal"), visit))
 })
 
-// environment finds the binary as freshet, and has none of the user's settings.
+// environment finds the binary as freshet, has none of the user's settings, and keeps servers off the default Postgres port.
 func environment(t *testing.T, settings ...string) []string {
 	if err := openSources(); err != nil {
 		t.Fatal(err)
 	}
 	inherited := slices.DeleteFunc(os.Environ(), func(setting string) bool { return strings.HasPrefix(setting, "FRESHET_") })
-	return slices.Concat(inherited, []string{"PATH=" + filepath.Dir(binary) + ":" + os.Getenv("PATH")}, settings)
+	return slices.Concat(inherited, []string{"PATH=" + filepath.Dir(binary) + ":" + os.Getenv("PATH"), "FRESHET_PG_LISTEN=127.0.0.1:0"}, settings)
 }
 
 func command(t *testing.T, program string, args ...string) *exec.Cmd {

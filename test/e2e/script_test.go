@@ -21,7 +21,7 @@ func runScripts(t *testing.T, dir string, settings ...string) {
 		Dir: dir,
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("PATH", filepath.Dir(binary)+":"+env.Getenv("PATH"))
-			env.Vars = append(append(env.Vars, settings...), "FRESHET_DATA=db", "FRESHET_LISTEN=127.0.0.1:0")
+			env.Vars = append(append(env.Vars, settings...), "FRESHET_DATA=db", "FRESHET_LISTEN=127.0.0.1:0", "FRESHET_PG_LISTEN=127.0.0.1:0")
 			return nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){"status": status},
