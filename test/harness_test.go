@@ -67,7 +67,11 @@ func (db *database) restart() {
 }
 
 func (db *database) try(sql string, params ...duck.Param) ([]string, error) {
-	result, err := db.Exec(background, engine.Request{SQL: sql, Params: params, Origin: "test"})
+	return db.tryAs(background, sql, params...)
+}
+
+func (db *database) tryAs(ctx context.Context, sql string, params ...duck.Param) ([]string, error) {
+	result, err := db.Exec(ctx, engine.Request{SQL: sql, Params: params, Origin: "test"})
 	if err != nil {
 		return nil, err
 	}

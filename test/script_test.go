@@ -10,11 +10,12 @@ import (
 
 	"github.com/freshetdb/freshet/internal/engine"
 	"github.com/freshetdb/freshet/internal/fault"
+	"github.com/freshetdb/freshet/internal/pgcatalog"
 )
 
-// A script is paragraphs. Each is SQL, or "write STREAM [TAG]" and its records, or "restart"; then perhaps
-// "----" and what to expect: rows, or "error CODE: part of the message and hint". A ^ in SQL marks where
-// the error must point. Each script runs with the usual sizes, and again with tiny ones, where every
+// A script is paragraphs. Each is SQL, or "write STREAM [TAG]" and its records, or "restart", or "postgres" and SQL
+// from a Postgres client; then perhaps "----" and what to expect: rows, or "error CODE: part of the message and hint".
+// A ^ in SQL marks where the error must point. Each script runs with the usual sizes, and again with tiny ones, where every
 // paragraph is followed by a compaction. Each ends with a restart and VERIFY.
 func TestScripts(t *testing.T) {
 	paths, _ := filepath.Glob("sql/*.txt")
@@ -42,6 +43,10 @@ func TestScripts(t *testing.T) {
 	}
 }
 
+var postgresSession = pgcatalog.Session{User: "o'neil", Database: "shop", PID: 7, Settings: func() map[string]string {
+	return map[string]string{"server_version": "16.4", "TimeZone": "UTC", "application_name": ""}
+}}
+
 func runParagraph(t *testing.T, db *database, paragraph string) {
 	for strings.HasPrefix(paragraph, "#") {
 		_, paragraph, _ = strings.Cut(paragraph, "\n")
@@ -59,6 +64,9 @@ func runParagraph(t *testing.T, db *database, paragraph string) {
 		if receipt, err = db.Write(background, engine.Write{Stream: words[1], Tag: words[2], Body: strings.NewReader(body)}); err == nil {
 			got = []string{fmt.Sprintf("commit %d, %d rows, %d rejected", receipt.Commit, receipt.Rows, receipt.Rejected)}
 		}
+	case "postgres":
+		command = body
+		got, err = db.tryAs(pgcatalog.WithSession(background, &postgresSession), strings.Replace(command, "^", "", 1))
 	default:
 		got, err = db.try(strings.Replace(command, "^", "", 1))
 	}

@@ -22,6 +22,7 @@ import (
 	"github.com/freshetdb/freshet/internal/eventlog"
 	"github.com/freshetdb/freshet/internal/fault"
 	"github.com/freshetdb/freshet/internal/live"
+	"github.com/freshetdb/freshet/internal/pgcatalog"
 	"github.com/freshetdb/freshet/internal/query"
 	"github.com/freshetdb/freshet/internal/sink"
 	"github.com/freshetdb/freshet/internal/source/file"
@@ -63,6 +64,7 @@ type Engine struct {
 	keeper      *view.Keeper
 	parser      *syntax.Parser
 	runner      *query.Runner
+	postgres    *pgcatalog.Catalog
 	live        *live.Hub
 	alerts      *alert.Manager
 	dashboards  dashboard.Shelf
@@ -137,6 +139,7 @@ func (e *Engine) open(ctx context.Context, config Config) (err error) {
 	}
 	e.atClose(e.keeper.Close)
 	e.parser = syntax.NewParser(storage.DB)
+	e.postgres = pgcatalog.New(e.parser)
 	e.runner = query.NewRunner(e.log, e.keeper, e.parser)
 	if e.alerts, err = alert.Open(ctx, storage.Catalog, storage.Logger, config.Alerts); err != nil {
 		return err

@@ -153,9 +153,16 @@ func (e *Engine) run(ctx context.Context, text string, request Request) (*Result
 	}
 }
 
+// read starts a reading for a caller's query.
+func (e *Engine) read(ctx context.Context) *query.Reading {
+	reading := e.runner.Begin()
+	e.postgres.Offer(ctx, reading)
+	return reading
+}
+
 // runPlanned answers a query that was planned before, or returns nothing.
 func (e *Engine) runPlanned(ctx context.Context, text string, request Request) (*Result, error) {
-	reading := e.runner.Begin()
+	reading := e.read(ctx)
 	defer reading.Close()
 	if template := reading.Planned(text); template != nil {
 		return e.answer(ctx, reading, template, request.Params)
@@ -164,7 +171,7 @@ func (e *Engine) runPlanned(ctx context.Context, text string, request Request) (
 }
 
 func (e *Engine) query(ctx context.Context, text string, q *syntax.Query, params []duck.Param) (*Result, error) {
-	reading := e.runner.Begin()
+	reading := e.read(ctx)
 	defer reading.Close()
 	template, err := reading.Plan(text, q)
 	if err != nil {
@@ -183,7 +190,7 @@ func (e *Engine) answer(ctx context.Context, reading *query.Reading, template *p
 
 // each runs a query of any size, and passes on its rows a few at a time, in types that can be spelled.
 func (e *Engine) each(ctx context.Context, q *syntax.Query, params []duck.Param, use func(*duck.Table) error) error {
-	reading := e.runner.Begin()
+	reading := e.read(ctx)
 	defer reading.Close()
 	template, err := reading.Plan("", q)
 	if err != nil {

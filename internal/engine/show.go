@@ -62,7 +62,7 @@ func (e *Engine) showStatement(statement string, err error) (*Result, error) {
 }
 
 func (e *Engine) describe(ctx context.Context, s *syntax.Describe) (*Result, error) {
-	reading := e.runner.Begin()
+	reading := e.read(ctx)
 	defer reading.Close()
 	listed := []schema.Column{text("name"), text("type"), flag("nullable")}
 	if s.Query != nil {
@@ -120,7 +120,7 @@ func (e *Engine) explainView(s *syntax.ExplainView) (*Result, error) {
 
 // explain says what a query reads, then gives DuckDB's plan.
 func (e *Engine) explain(ctx context.Context, s *syntax.Explain, params []duck.Param) (*Result, error) {
-	reading := e.runner.Begin()
+	reading := e.read(ctx)
 	defer reading.Close()
 	template, err := reading.Plan("", s.Query)
 	if err != nil {

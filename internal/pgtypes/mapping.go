@@ -2,6 +2,8 @@ package pgtypes
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 )
 
@@ -18,6 +20,9 @@ var scalars = map[string]Type{
 	"TIMESTAMP": Timestamp, "TIMESTAMP_S": Timestamp, "TIMESTAMP_MS": Timestamp, "TIMESTAMP_NS": Timestamp,
 	"TIMESTAMPTZ": TimestampTZ, "TIMESTAMP WITH TIME ZONE": TimestampTZ,
 }
+
+// Spellings lists the types without parameters that Of knows by name.
+func Spellings() []string { return slices.Sorted(maps.Keys(scalars)) }
 
 // Of maps a type as duck.Column or schema.Type spells it. A list is an array. Structs, maps, and lists of those or of
 // lists are json, since the rows of a Postgres array must be equally long. Whatever else Postgres lacks is text.

@@ -69,6 +69,9 @@ func (f functions) check(call *syntax.Expr) error {
 }
 
 func checkTableFunction(t *syntax.Table) error {
+	if t.Function.Class == syntax.Verbatim {
+		return nil
+	}
 	if name := t.Function.FunctionName(); !slices.Contains(tableFunctions, name) || t.Function.Schema != "" {
 		return fault.New(fault.Forbidden, "%s is not a table function that a query may use", name).
 			WithHint("those are %s; files come in by freshet load", strings.Join(slices.Concat(windowFunctions, tableFunctions), ", ")).At(t.Offset())

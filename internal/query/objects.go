@@ -44,7 +44,8 @@ type Objects struct {
 	tables  map[string]view.Table
 	views   map[string]*View
 	system  map[string][]schema.Column
-	planned templateCache
+
+	planned, untranslated templateCache
 	// Since is the newest commit at the time when these became the current objects.
 	Since int64
 }
@@ -56,6 +57,9 @@ func (o *Objects) View(name string) *View { return o.views[schema.NameKey(name)]
 func (o *Objects) Views() []*View {
 	return slices.SortedFunc(maps.Values(o.views), func(a, b *View) int { return strings.Compare(a.Name, b.Name) })
 }
+
+// System returns the columns of each table of sys, which must not be changed.
+func (o *Objects) System() map[string][]schema.Column { return o.system }
 
 // StreamID returns the ID of the stream with a name in any letter case, or 0.
 func (o *Objects) StreamID(name string) int64 {

@@ -51,6 +51,9 @@ type Reading struct {
 	Snapshot *eventlog.Snapshot
 	// Reads says, for EXPLAIN, what each input that has been bound reads.
 	Reads []string
+	// Translate, if set, rewrites each query before it is planned, or returns it as it is. What it lends goes in Loans.
+	Translate func(*syntax.Query) (*syntax.Query, error)
+	Loans     duck.Loans
 
 	releaseFiles, leaveFolds func()
 }
@@ -69,19 +72,37 @@ func (r *Runner) Begin() *Reading {
 func (r *Reading) Close() {
 	r.leaveFolds()
 	r.releaseFiles()
+	r.Loans.Close()
 }
 
 // Plan prepares a query. If text is not empty, Planned finds the result by it until the next DDL.
 func (r *Reading) Plan(text string, q *syntax.Query) (*plan.Template, error) {
+	if r.Translate != nil {
+		translated, err := r.Translate(q)
+		if err != nil {
+			return nil, err
+		}
+		if translated != q {
+			q, text = translated, "" // its plan is of this moment and caller
+		}
+	}
 	template, err := r.planner.Query(context.Background(), q, r.Objects)
 	if err == nil && text != "" {
-		r.Objects.planned.put(text, template)
+		r.cache().put(text, template)
 	}
 	return template, err
 }
 
 // Planned returns the plan of a query that was seen before, or nil.
-func (r *Reading) Planned(text string) *plan.Template { return r.Objects.planned.get(text) }
+func (r *Reading) Planned(text string) *plan.Template { return r.cache().get(text) }
+
+// cache keeps a reading that translates from finding the plan of a query that it would have changed.
+func (r *Reading) cache() *templateCache {
+	if r.Translate != nil {
+		return &r.Objects.untranslated
+	}
+	return &r.Objects.planned
+}
 
 // Run binds a template, and hands use the SQL that runs it. That ends the reading's access to views.
 func (r *Reading) Run(ctx context.Context, template *plan.Template, params []duck.Param, use func(duck.Conn, string) error) error {

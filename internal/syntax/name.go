@@ -22,6 +22,9 @@ var keywords = strings.Fields(`
 	unpack unpivot using values varchar variadic verbose when where window with xmlattributes xmlconcat
 	xmlelement xmlexists xmlforest xmlnamespaces xmlparse xmlpi xmlroot xmlserialize xmltable`)
 
+// Keywords lists the words that FormatName quotes.
+func Keywords() []string { return slices.Clone(keywords) }
+
 var plainName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
 
 // FormatName spells a name, quoted only if it has to be.

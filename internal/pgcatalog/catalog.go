@@ -1,0 +1,57 @@
+// Package pgcatalog gives a Postgres client's queries pg_catalog, information_schema and the functions that go with them.
+//
+// It runs nothing itself. It turns a parsed query into another, which is then checked and run like any user's:
+// a relation becomes a SELECT over lists of Freshet's objects, and a function becomes an expression.
+package pgcatalog
+
+import (
+	"context"
+	"sync"
+
+	"github.com/freshetdb/freshet/internal/access"
+	"github.com/freshetdb/freshet/internal/query"
+	"github.com/freshetdb/freshet/internal/syntax"
+)
+
+// Session is what a query can learn of its connection.
+type Session struct {
+	User, Database string
+	PID            int64
+	// Settings is called while a query is planned.
+	Settings func() map[string]string
+}
+
+type sessionKey struct{}
+
+// WithSession marks the calls of a Postgres client.
+func WithSession(ctx context.Context, session *Session) context.Context {
+	return context.WithValue(ctx, sessionKey{}, session)
+}
+
+// Catalog is safe for concurrent use.
+type Catalog struct {
+	parser *syntax.Parser
+	// templates holds the *syntax.Expr of each function that has been used, by its SQL.
+	templates sync.Map
+}
+
+// New returns a catalog that parses its own definitions when they are first used.
+func New(parser *syntax.Parser) *Catalog { return &Catalog{parser: parser} }
+
+// Offer lets the queries of a reading use the catalog, if the caller is a Postgres client.
+func (c *Catalog) Offer(ctx context.Context, reading *query.Reading) {
+	session, isClient := ctx.Value(sessionKey{}).(*Session)
+	if !isClient {
+		return
+	}
+	facts := &facts{reading: reading, session: session, role: access.CallerOf(ctx).Role}
+	reading.Translate = func(q *syntax.Query) (*syntax.Query, error) {
+		found := survey(q, reading.Objects)
+		if !found.needsCatalog() {
+			return q, nil
+		}
+		t := &translation{Catalog: c, ctx: ctx, facts: facts, usage: found, vectors: map[string]bool{}}
+		q = t.query(withNamesShown(q))
+		return q, t.err
+	}
+}
