@@ -20,7 +20,7 @@ func (e *Engine) Columns(ctx context.Context, text string, types []string) (colu
 			columns, err = e.statementColumns(ctx, text, len(types))
 			return err
 		}
-		reading := e.runner.Begin()
+		reading := e.read(ctx)
 		defer reading.Close()
 		columns, err = e.described.columns.get(reading.Objects, text, types, func() ([]duck.Column, error) {
 			template, err := e.planQuery(ctx, reading, text)
@@ -76,7 +76,7 @@ func (e *Engine) statementColumns(ctx context.Context, text string, params int) 
 // Parameters completes the types of one statement's parameters, of which those that are "" are to be inferred.
 func (e *Engine) Parameters(ctx context.Context, text string, declared []string) (types []string, err error) {
 	err = e.call(ctx, access.Read, func(ctx context.Context) error {
-		reading := e.runner.Begin()
+		reading := e.read(ctx)
 		defer reading.Close()
 		types, err = e.described.types.get(reading.Objects, text, declared, func() ([]string, error) {
 			statement, err := e.parser.Parse(ctx, text)

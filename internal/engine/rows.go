@@ -36,7 +36,7 @@ func (e *Engine) Query(ctx context.Context, text string, params []duck.Param) *R
 	go func() {
 		defer close(rows.tables)
 		rows.err = e.call(ctx, access.Read, func(ctx context.Context) error {
-			started, reading := time.Now(), e.runner.Begin()
+			started, reading := time.Now(), e.read(ctx)
 			defer reading.Close()
 			template, err := e.planQuery(ctx, reading, text)
 			if err != nil {

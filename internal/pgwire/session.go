@@ -13,6 +13,7 @@ import (
 
 	"github.com/freshetdb/freshet/internal/engine"
 	"github.com/freshetdb/freshet/internal/fault"
+	"github.com/freshetdb/freshet/internal/pgcatalog"
 	"github.com/freshetdb/freshet/internal/syntax"
 )
 
@@ -86,6 +87,8 @@ func (s *session) run() error {
 	if err := s.welcome(startup); err != nil {
 		return err
 	}
+	// This goroutine waits while a query is planned, so the settings stand still.
+	s.ctx = pgcatalog.WithSession(s.ctx, &pgcatalog.Session{User: s.settings.user, Database: s.settings.database, PID: int64(s.id), Settings: s.settings.all})
 	defer s.server.forget(s)
 	defer s.closePortals(func(*portal) bool { return true })
 
