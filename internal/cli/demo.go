@@ -54,7 +54,7 @@ func runDemo(ctx context.Context, shop *demo.Shop, url string) error {
 	if url != "http://"+defaultAddress {
 		sql += " --server " + url
 	}
-	if err = shop.Seed(ctx, db); err == nil {
+	if err = errors.Join(shop.Seed(ctx, db), demo.Decorate(ctx, url)); err == nil {
 		fmt.Print(demo.Tour(url, sql))
 		err = shop.Trade(ctx, db)
 	}

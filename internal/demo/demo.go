@@ -28,10 +28,11 @@ func Tour(url, sqlCommand string) string {
 
 const (
 	past = 30 * time.Minute
-	// The past has a commit of orders and one of visits for each step.
-	pastStep, presentStep = 10 * time.Second, 250 * time.Millisecond
-	// The bad deploy began so long before the present minute, and lasted so long.
-	brokenAgo, brokenFor = 9 * time.Minute, 3 * time.Minute
+	// Each step has a commit of orders and one of visits. The recent past, which the console's rates cover, takes short ones.
+	pastStep, recentStep, presentStep = 10 * time.Second, time.Second, 250 * time.Millisecond
+	recent                            = 2 * time.Minute
+	// The bad deploy began so long before the present minute, lasted so long, and took that share of the orders.
+	brokenAgo, brokenFor, brokenShare = 9 * time.Minute, 3 * time.Minute, 0.25
 )
 
 // Shop makes the traffic.
@@ -64,26 +65,37 @@ func (s *Shop) Seed(ctx context.Context, db *client.Client) error {
 		return err
 	}
 	for caughtUp := false; !caughtUp; {
-		running, span := mended, min(pastStep, time.Since(from))
-		if from.Before(brokenAt) {
-			running = before
-		} else if from.Before(brokenAt.Add(brokenFor)) {
-			running = broken
+		step := pastStep
+		if !from.Before(minute.Add(-recent)) {
+			step = recentStep
 		}
+		span := min(step, time.Since(from))
 		s.then.Store(new(from.Add(span - time.Millisecond)))
-		body := running.orders(from, span)
-		if from.Equal(minute.Add(-past / 2)) {
-			body = append(body, unreadableOrders(from)...)
-		}
-		if err := write(ctx, db, "orders", body, client.WriteOptions{Tag: running.tag, Origin: "checkout"}); err != nil {
+		if err := writeStep(ctx, db, from, span, brokenAt); err != nil {
 			return err
 		}
-		if err := write(ctx, db, "visits", visits(from, span), client.WriteOptions{Origin: "backfill", Format: "logfmt"}); err != nil {
-			return err
-		}
-		from, caughtUp = from.Add(span), span < pastStep
+		from, caughtUp = from.Add(span), span < step
 	}
 	return nil
+}
+
+func writeStep(ctx context.Context, db *client.Client, from time.Time, span time.Duration, brokenAt time.Time) error {
+	running := []deploy{mended}
+	if from.Before(brokenAt) {
+		running = []deploy{before}
+	} else if from.Before(brokenAt.Add(brokenFor)) {
+		running = []deploy{before.taking(1 - brokenShare), broken.taking(brokenShare)}
+	}
+	for _, d := range running {
+		body := d.orders(from, span)
+		if from.Equal(brokenAt.Add(-brokenAgo)) {
+			body = append(body, unreadableOrders(from)...)
+		}
+		if err := write(ctx, db, "orders", body, client.WriteOptions{Tag: d.tag, Origin: "checkout"}); err != nil {
+			return err
+		}
+	}
+	return write(ctx, db, "visits", visits(from, span), client.WriteOptions{Origin: "backfill", Format: "logfmt"})
 }
 
 func write(ctx context.Context, db *client.Client, stream string, body []byte, options client.WriteOptions) error {

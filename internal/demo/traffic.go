@@ -17,12 +17,19 @@ type deploy struct {
 	tag string
 	// unitsPerEuro is 1 unless the deploy has a bug.
 	unitsPerEuro float64
+	// share is how much of the traffic it takes.
+	share float64
+}
+
+func (d deploy) taking(share float64) deploy {
+	d.share = share
+	return d
 }
 
 var (
-	before = deploy{"deploy-16", 1}
-	broken = deploy{"deploy-17", 100}
-	mended = deploy{"deploy-18", 1}
+	before = deploy{"deploy-16", 1, 1}
+	broken = deploy{"deploy-17", 100, 1}
+	mended = deploy{"deploy-18", 1, 1}
 )
 
 var (
@@ -54,7 +61,7 @@ func arrivals(perSecond float64, from time.Time, span time.Duration) (times []st
 }
 
 func (d deploy) orders(from time.Time, span time.Duration) (body []byte) {
-	for _, at := range arrivals(ordersPerSecond, from, span) {
+	for _, at := range arrivals(ordersPerSecond*d.share, from, span) {
 		product := products[min(rand.N(len(products)), rand.N(len(products)))] // the first sell best
 		body = fmt.Appendf(body, `{"ts":%q,"customer":%d,"country":%q,"product":%q,"amount":%.2f}`+"\n",
 			at, rand.N(customers), countries[rand.N(len(countries))], product.name, float64(1+rand.N(3))*product.euros*d.unitsPerEuro)

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"encoding/json"
 	"os"
 	"path/filepath"
 	"strings"
@@ -11,7 +12,16 @@ func TestDemo(t *testing.T) {
 	temp := t.TempDir()
 	t.Setenv("TMPDIR", temp)
 	s := start(t, "demo")
-	tour := s.readUntil("Ctrl-C")
+	tour := s.readUntil(s.url + "/#/dashboards/Shop")
+	var dashboard struct{ Panels []struct{ SQL string } }
+	if err := json.Unmarshal([]byte(shell(t, s, temp, "curl -sf "+s.url+"/v1/dashboards/Shop")), &dashboard); err != nil || len(dashboard.Panels) == 0 {
+		t.Fatalf("the dashboard has %d panels (%v)", len(dashboard.Panels), err)
+	}
+	for _, panel := range dashboard.Panels {
+		if s.query(panel.SQL) == "" {
+			t.Errorf("%s has no rows", panel.SQL)
+		}
+	}
 	const damage = "SELECT count(*) FROM per_minute WHERE largest > 1000"
 	s.wantRows(damage, "3")
 	const incidents = "SELECT state, count(*) FROM sys.incidents GROUP BY ALL"

@@ -18,6 +18,7 @@ const paths = {
   check: 'M5 12.5l4.5 4.5L19 7',
   close: 'M6 6l12 12M18 6L6 18',
   plus: 'M12 5v14M5 12h14',
+  minus: 'M5 12h14',
   more: 'M5 11.5v1M12 11.5v1M19 11.5v1',
   edit: 'M4 20l1-4.5L16.5 4 20 7.5 8.5 19zM14 6.5l3.5 3.5',
   trash: 'M4 7h16M9 7V4h6v3M6 7l1 13h10l1-13',
