@@ -47,6 +47,7 @@ test('rows are followed from a source to a sink and an alert', async ({ page, fr
   await expect(details(page)).toContainText(markup);
   await page.keyboard.press('Escape');
   await expect(details(page)).toHaveCount(0);
+  await expect(node(page, 'alert popular')).toBeFocused();
 
   await page.getByLabel('Find by name').fill('POP');
   await expect(page.locator('.node')).toHaveText([/web's log/, /hits/, /per_path/, /popular/]);

@@ -1,5 +1,5 @@
 import { useState } from 'preact/hooks';
-import { areaOf, selectionOf, type Area, type Lanes, type Spot } from './lanes';
+import { areaOf, selectionOf, type Lanes, type Spot } from './lanes';
 import { panned, zoomed, type Span } from './scale';
 import type { Selection } from './selection';
 
@@ -16,11 +16,14 @@ interface Handlers {
 /** Turns the pointer and the keys into selections. While one is being made, the timeline stays as it was when that began. */
 export function useBrush(latest: Lanes, { onSelect, onRange }: Handlers) {
   const [held, setHeld] = useState<{ anchor: Spot; data: Lanes }>();
-  const [pointed, setCursor] = useState<Spot>();
+  // The keys go on from where the pointer was, even once it has left.
+  const [pointed, setPointed] = useState({ spot: { lane: 0, bucket: Infinity }, shown: false });
+  const setCursor = (spot: Spot) => setPointed({ spot, shown: true });
+  const showCursor = (shown: boolean) => setPointed(({ spot }) => ({ spot, shown }));
   const data = held?.data ?? latest;
   const within = ({ lane, bucket }: Spot): Spot => ({ lane: clamp(lane, -1, data.lanes.length - 1), bucket: clamp(bucket, 0, data.buckets - 1) });
-  const cursor = pointed && within(pointed);
-  const area: Area | undefined = cursor && areaOf(data, held?.anchor ?? cursor, cursor);
+  const cursor = within(pointed.spot);
+  const area = pointed.shown ? areaOf(data, held?.anchor ?? cursor, cursor) : undefined;
 
   function share(event: MouseEvent): number {
     const { left, width } = (event.currentTarget as Element).getBoundingClientRect();
@@ -39,20 +42,19 @@ export function useBrush(latest: Lanes, { onSelect, onRange }: Handlers) {
 
   function leave() {
     setHeld(undefined);
-    setCursor(undefined);
+    showCursor(false);
   }
 
   function onKeyDown(event: KeyboardEvent) {
-    const at = cursor ?? { lane: 0, bucket: data.buckets - 1 };
     const move = (lanes: number, buckets: number) => () => {
-      setHeld(event.shiftKey ? held ?? { anchor: at, data } : undefined);
-      setCursor(within({ lane: at.lane + lanes, bucket: at.bucket + buckets }));
+      setHeld(event.shiftKey ? held ?? { anchor: cursor, data } : undefined);
+      setCursor(within({ lane: cursor.lane + lanes, bucket: cursor.bucket + buckets }));
     };
-    const about = (at.bucket + 0.5) / data.buckets;
+    const about = (cursor.bucket + 0.5) / data.buckets;
     const actions: Record<string, () => void> = {
       ArrowLeft: move(0, -1), ArrowRight: move(0, 1), ArrowUp: move(-1, 0), ArrowDown: move(1, 0),
       Home: move(0, -data.buckets), End: move(0, data.buckets),
-      Enter: () => finish(at), ' ': () => finish(at),
+      Enter: () => finish(cursor), ' ': () => finish(cursor),
       Escape: () => (held ? setHeld(undefined) : onSelect(undefined)),
       '+': () => onRange(zoomed(data, 0.5, about)), '=': () => onRange(zoomed(data, 0.5, about)), '-': () => onRange(zoomed(data, 2, about)),
       PageUp: () => onRange(panned(data, -0.5)), PageDown: () => onRange(panned(data, 0.5)),
@@ -64,8 +66,8 @@ export function useBrush(latest: Lanes, { onSelect, onRange }: Handlers) {
 
   const events = {
     onKeyDown,
-    onKeyUp: (event: KeyboardEvent) => event.key === 'Shift' && held && cursor && finish(cursor),
-    onFocus: () => setCursor((old) => old ?? { lane: 0, bucket: data.buckets - 1 }),
+    onKeyUp: (event: KeyboardEvent) => event.key === 'Shift' && held && finish(cursor),
+    onFocus: () => showCursor(true),
     onBlur: leave,
     onPointerDown(event: PointerEvent) {
       if (event.button !== 0) return;
@@ -76,7 +78,7 @@ export function useBrush(latest: Lanes, { onSelect, onRange }: Handlers) {
     onPointerMove: (event: PointerEvent) => setCursor(spotOf(event)),
     onPointerUp: (event: PointerEvent) => held && finish(spotOf(event)),
     onPointerCancel: leave,
-    onPointerLeave: () => held ?? setCursor(undefined),
+    onPointerLeave: () => held ?? showCursor(false),
     onWheel(event: WheelEvent) {
       // A pinch on a trackpad comes as the wheel with Ctrl.
       if (!event.ctrlKey && !event.metaKey) return;

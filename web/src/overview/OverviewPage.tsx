@@ -1,6 +1,6 @@
 import './overview.css';
 import './graph.css';
-import { useCallback, useRef, useState } from 'preact/hooks';
+import { useCallback, useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { usePoll } from '../api/poll';
 import { href, navigate, useRoute } from '../shell/route';
 import { Button } from '../ui/Button';
@@ -48,6 +48,11 @@ function Pipeline({ flow, width, onChange }: { flow: Flow; width: number; onChan
   const chosen = flow.parts.find(({ id }) => id === item);
   const choose = (id: string) => navigate(href(id === item ? ['overview'] : ['overview', id]), { replace: true });
   const beside = chosen && width >= panelFromPx;
+  const card = useRef<HTMLDivElement>(null);
+  useLayoutEffect(() => {
+    card.current?.querySelector('.node[aria-pressed=true]')?.scrollIntoView({ block: 'nearest', inline: 'nearest' });
+    card.current?.querySelector('aside')?.focus({ preventScroll: true });
+  }, [item]);
 
   const found = flow.parts.filter(({ name }) => name.toLowerCase().includes(search.trim().toLowerCase()));
   const related = lineage(flow.edges, found.map(({ id }) => id));
@@ -61,12 +66,17 @@ function Pipeline({ flow, width, onChange }: { flow: Flow; width: number; onChan
     </>
   );
   const details = chosen && <Details key={chosen.id} part={chosen} flow={flow} onChoose={choose} onChange={onChange} />;
-  const close = () => choose(item);
+
+  function close() {
+    card.current?.querySelector<HTMLElement>('.node[aria-pressed=true]')?.focus();
+    choose(item);
+  }
+
   return (
     <>
       <Tiles flow={flow} />
       <Troubles parts={flow.parts} onChoose={choose} />
-      <div class={beside ? 'pipeline with-details' : 'pipeline'} onKeyDown={(event) => event.key === 'Escape' && beside && close()}>
+      <div ref={card} class={beside ? 'pipeline with-details' : 'pipeline'} onKeyDown={(event) => event.key === 'Escape' && beside && close()}>
         <Card title="Pipeline" actions={actions}>
           {parts.length === 0 && <Empty icon="search" title="Nothing has that name" action={<Button onClick={() => setSearch('')}>Show everything</Button>} />}
           {parts.length > 0 && (form === 'graph'
@@ -74,7 +84,7 @@ function Pipeline({ flow, width, onChange }: { flow: Flow; width: number; onChan
             : <Groups parts={found} chosen={chosen?.id} onChoose={choose} />)}
         </Card>
         {beside && (
-          <aside class="card" aria-label="Details">
+          <aside class="card" aria-label="Details" tabIndex={-1}>
             <header class="card-head">
               <h2 class="clip grow">{chosen.name} <span class="muted">{chosen.kind}</span></h2>
               <Button small kind="quiet" icon="close" label="Close the details" onClick={close} />
