@@ -25,6 +25,7 @@ var functions = withAliases(map[string]string{
 	"pg_backend_pid/0":                           "$pid::INTEGER",
 	"pg_is_in_recovery/0":                        "false",
 	"pg_encoding_to_char/1":                      "CASE WHEN $1 = 6 THEN 'UTF8' ELSE '' END",
+	"pg_char_to_encoding/1":                      "CASE WHEN upper($1) = 'UTF8' THEN 6 ELSE -1 END",
 	"pg_client_encoding/0 getdatabaseencoding/0": "'UTF8'",
 
 	"quote_ident/1": `CASE WHEN regexp_full_match($1, '[a-z_][a-z0-9_]*') AND NOT contains(' ` + strings.Join(syntax.Keywords(), " ") + ` ', ' ' || $1::VARCHAR || ' ')
@@ -64,8 +65,8 @@ var functions = withAliases(map[string]string{
 	privilegeTests("/3"):          "regexp_matches(upper($3), $privileges)",
 	"has_column_privilege/4":      "regexp_matches(upper($4), $privileges)",
 	"pg_has_role/2 pg_has_role/3": "true",
-	"pg_type_is_visible/1 pg_function_is_visible/1 pg_collation_is_visible/1 pg_operator_is_visible/1 pg_opclass_is_visible/1": "true",
-	"pg_relation_is_publishable/1 pg_is_other_temp_schema/1 row_security_active/1":                                             "false",
+	"pg_type_is_visible/1 pg_function_is_visible/1 pg_collation_is_visible/1 pg_statistics_obj_is_visible/1": "true",
+	"pg_relation_is_publishable/1 pg_is_other_temp_schema/1 row_security_active/1":                           "false",
 	"pg_my_temp_schema/0": "0::BIGINT",
 
 	// Freshet has no comments, defaults, sequences, partitions, rules, triggers or stored functions.

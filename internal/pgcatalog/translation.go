@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/freshetdb/freshet/internal/fault"
@@ -53,7 +54,8 @@ func (t *translation) isRewritten(e *syntax.Expr) bool {
 
 func (t *translation) table(table *syntax.Table) *syntax.Table {
 	if r := t.relationOf(table); r != nil && table.At == nil {
-		return verbatim(table, cmp.Or(table.Alias, strings.TrimSuffix(r.name, "()")), t.fill(r.sql()))
+		sql := strings.ReplaceAll(r.sql(), "$attributes", strconv.FormatBool(t.readsAttributes))
+		return verbatim(table, cmp.Or(table.Alias, strings.TrimSuffix(r.name, "()")), t.fill(sql))
 	}
 	switch {
 	case table.Type == listTable:
@@ -102,6 +104,8 @@ func (t *translation) expr(e *syntax.Expr) *syntax.Expr {
 		return &shorter
 	case t.readsObjects:
 		return t.mapper().InExpr(e)
+	case e.FunctionName() == "format" && len(e.Args) > 0:
+		return t.format(e)
 	default:
 		return t.asInPostgres(t.mapper().InExpr(e))
 	}

@@ -15,7 +15,7 @@ type usage struct {
 	ctes, declared map[string]bool
 	words          []string
 	// readsObjects is set if the query reads a stream, a view or a table of sys.
-	readsObjects, namesCatalog bool
+	readsObjects, namesCatalog, readsAttributes bool
 }
 
 func survey(q *syntax.Query, objects plan.Catalog) *usage {
@@ -65,8 +65,9 @@ func (u *usage) noteExpr(e *syntax.Expr) {
 func (u *usage) noteTable(t *syntax.Table) {
 	u.declare(t.Alias)
 	u.declare(t.Columns...)
-	if u.relationOf(t) != nil || t.Type == syntax.BaseTable && isCatalogSchema(t.Schema) {
+	if r := u.relationOf(t); r != nil || t.Type == syntax.BaseTable && isCatalogSchema(t.Schema) {
 		u.namesCatalog = true
+		u.readsAttributes = u.readsAttributes || r != nil && r.name == "pg_attribute"
 	} else if t.Type == syntax.BaseTable && (t.Schema != "" || !u.ctes[strings.ToLower(t.Name)]) {
 		u.readsObjects = true
 		schemaName := ""

@@ -50,6 +50,7 @@ var definitions = map[string]definition{
 	"in_hot_standby":        {initial: "off"},
 	"is_superuser":          {initial: "off"},
 	"max_identifier_length": {initial: "255"},
+	"max_index_keys":        {initial: "32"},
 	"lc_collate":            {initial: "C"},
 	"lc_ctype":              {initial: "C"},
 	"session_authorization": {},

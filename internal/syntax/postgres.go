@@ -13,6 +13,12 @@ const PostgresCatalog = "pg_catalog"
 
 var spacedOffset = regexp.MustCompile(`(:\d\d(?:\.\d+)?) ([-+]\d\d(?::?\d\d)?)$`)
 
+// synonyms has DuckDB's names for functions that take any number of arguments, or aggregate, and so cannot be macros.
+var synonyms = map[string]string{
+	"json_build_object": "json_object", "jsonb_build_object": "json_object", "json_build_array": "json_array", "jsonb_build_array": "json_array",
+	"to_jsonb": "to_json", "every": "bool_and",
+}
+
 // respell changes what Postgres accepts and DuckDB parses but refuses, into what DuckDB calls the same thing.
 func respell(q *Query) *Query {
 	m := &Mapper{}
@@ -33,6 +39,8 @@ func respelled(e *Expr) *Expr {
 		e.Catalog, e.Schema = "", ""
 	}
 	switch {
+	case synonyms[e.FunctionName()] != "":
+		e.Name = synonyms[e.FunctionName()]
 	case e.Class == Collate:
 		if e.Collation = strings.TrimPrefix(e.Collation, PostgresCatalog+"."); e.Collation == "default" {
 			return e.Child.As(e.Alias)
