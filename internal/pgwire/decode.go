@@ -37,6 +37,8 @@ func (c *codec) appendSpelled(out []byte, t *pgtypes.Type, data []byte, inBinary
 		return base64.StdEncoding.AppendEncode(out, raw), err
 	case pgtype.DateOID, pgtype.TimeOID, pgtype.TimestampOID, pgtype.TimestamptzOID:
 		return appendZoned(out, t.OID, data, c.settings.zone), nil
+	case pgtype.IntervalOID: // DuckDB reads no plus sign
+		return append(out, bytes.ReplaceAll(data, []byte("+"), nil)...), nil
 	default:
 		return append(out, data...), nil
 	}

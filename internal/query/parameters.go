@@ -19,7 +19,7 @@ import (
 const mostProbed = 32
 
 // guesses are tried in order, where a parameter is given to an overloaded function.
-var guesses = []string{"VARCHAR", "BIGINT", "INTEGER", "DOUBLE", "TIMESTAMPTZ", "INTERVAL"}
+var guesses = []string{"VARCHAR", "DOUBLE", "BIGINT", "INTEGER", "TIMESTAMPTZ", "INTERVAL"}
 
 // Infer fills in the types that are "" of the parameters of some queries, which may be nil. What nothing decides is text.
 func (r *Reading) Infer(ctx context.Context, queries []*syntax.Query, types []string) error {

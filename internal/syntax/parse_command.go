@@ -147,7 +147,8 @@ func (c *cursor) set() Command {
 	}
 	var values []string
 	for more := true; more; more = c.accept(",") {
-		first, value := c.token, c.upTo(",")
+		first := c.token
+		value := c.upTo(",")
 		if value.Text == "" {
 			c.fail(c.unexpected("a value"))
 		} else if len(value.Text) == first.end-first.start {
