@@ -3,6 +3,7 @@ package pgwire
 import (
 	"bytes"
 	"context"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -102,7 +103,7 @@ func (w *lineWriter) write(row [][]byte, types []pgtypes.Type) (err error) {
 			break
 		}
 		if !w.csv {
-			w.out = appendEscaped(w.out, w.field, w.delimiter)
+			w.out = w.appendEscaped(w.out, w.field)
 			continue
 		}
 		if w.escapeFormulas && types[i].OID == pgtypes.Text.OID && spreadsheet.IsFormula(w.field) {
@@ -134,12 +135,15 @@ const (
 	controlLetters = "btnvfr"
 )
 
-func appendEscaped(out, field []byte, delimiter byte) []byte {
+func (w *lineWriter) appendEscaped(out, field []byte) []byte {
+	if len(field) > 0 && string(field) == w.null && field[0] != '\\' { // which must not be read back as NULL
+		out, field = fmt.Appendf(out, `\%03o`, field[0]), field[1:]
+	}
 	for _, b := range field {
 		switch {
 		case b >= '\b' && b <= '\r':
 			out = append(out, '\\', controlLetters[b-'\b'])
-		case b == '\\' || b == delimiter:
+		case b == '\\' || b == w.delimiter:
 			out = append(out, '\\', b)
 		default:
 			out = append(out, b)
