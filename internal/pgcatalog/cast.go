@@ -11,7 +11,7 @@ import (
 )
 
 // A regclass and its kind are OIDs that are written and shown as names. Here they are plain numbers, which become
-// names where they are cast to text or are columns of the result.
+// names where they are used as text or are columns of the result.
 
 // oidTypes says what each such type names. Its list of facts has the same name.
 var oidTypes = map[string]string{
@@ -52,10 +52,17 @@ func withNamesShown(original *syntax.Query) *syntax.Query {
 	}
 	for i, item := range q.Select {
 		if oidTypeOf(item) != "" {
-			q.Select[i] = syntax.CastTo(item.As(""), "VARCHAR").As(ownName(item))
+			q.Select[i] = shown(item).As(ownName(item))
 		}
 	}
 	return q
+}
+
+func shown(e *syntax.Expr) *syntax.Expr {
+	if oidTypeOf(e) == "" {
+		return e
+	}
+	return syntax.CastTo(e.As(""), "VARCHAR")
 }
 
 func (t *translation) cast(e *syntax.Expr) *syntax.Expr {
@@ -77,8 +84,8 @@ func (t *translation) cast(e *syntax.Expr) *syntax.Expr {
 func (t *translation) castToOID(e *syntax.Expr, to string) *syntax.Expr {
 	text, isConstant := e.Child.Quoted()
 	if !isConstant {
-		missing := fmt.Sprintf("CASE WHEN $1 IS NOT NULL THEN error('there is no %s ' || $1) END", oidTypes[to])
-		return t.expand("coalesce(try_cast($1 AS BIGINT), to_"+to+"($1), "+missing+")", e, e.Child)
+		failure := fmt.Sprintf("CASE WHEN $1 IS NOT NULL THEN error('there is no %s ' || $1) END", oidTypes[to])
+		return t.expand("coalesce(try_cast($1 AS BIGINT), to_"+to+"($1), "+failure+")", e, e.Child)
 	}
 	oid, err := strconv.ParseInt(text, 10, 64)
 	if err != nil {

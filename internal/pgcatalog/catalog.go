@@ -6,7 +6,9 @@ package pgcatalog
 
 import (
 	"context"
+	"regexp"
 	"sync"
+	"time"
 
 	"github.com/freshetdb/freshet/internal/access"
 	"github.com/freshetdb/freshet/internal/query"
@@ -31,12 +33,13 @@ func WithSession(ctx context.Context, session *Session) context.Context {
 // Catalog is safe for concurrent use.
 type Catalog struct {
 	parser *syntax.Parser
+	opened time.Time
 	// templates holds the *syntax.Expr of each function that has been used, by its SQL.
 	templates sync.Map
 }
 
 // New returns a catalog that parses its own definitions when they are first used.
-func New(parser *syntax.Parser) *Catalog { return &Catalog{parser: parser} }
+func New(parser *syntax.Parser) *Catalog { return &Catalog{parser: parser, opened: time.Now()} }
 
 // Offer lets the queries of a reading use the catalog, if the caller is a Postgres client.
 func (c *Catalog) Offer(ctx context.Context, reading *query.Reading) {
@@ -44,7 +47,7 @@ func (c *Catalog) Offer(ctx context.Context, reading *query.Reading) {
 	if !isClient {
 		return
 	}
-	facts := &facts{reading: reading, session: session, role: access.CallerOf(ctx).Role}
+	facts := &facts{reading: reading, session: session, role: access.CallerOf(ctx).Role, started: c.opened}
 	reading.Translate = func(q *syntax.Query) (*syntax.Query, error) {
 		found := survey(q, reading.Objects)
 		if !found.needsCatalog() {
@@ -54,4 +57,18 @@ func (c *Catalog) Offer(ctx context.Context, reading *query.Reading) {
 		q = t.query(withNamesShown(q))
 		return q, t.err
 	}
+}
+
+var (
+	missing       = regexp.MustCompile(`^there is no (relation|schema|type|role|setting) `)
+	missingStates = map[string]string{"relation": "42P01", "schema": "3F000", "type": "42704", "role": "42704", "setting": "42704"}
+)
+
+// State returns the SQLSTATE by which drivers know that a name means nothing, or "". It goes by the message,
+// which is all that a cast can give when it fails inside DuckDB.
+func State(message string) string {
+	if found := missing.FindStringSubmatch(message); found != nil {
+		return missingStates[found[1]]
+	}
+	return ""
 }

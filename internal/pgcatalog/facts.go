@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/freshetdb/freshet/internal/access"
 	"github.com/freshetdb/freshet/internal/batch"
@@ -21,6 +22,7 @@ type facts struct {
 	reading *query.Reading
 	session *Session
 	role    access.Role
+	started time.Time
 
 	listed []*object
 	// lent has what names each list in a FROM clause.
@@ -52,6 +54,8 @@ func (f *facts) constant(name string) *syntax.Expr {
 		return syntax.Text(f.session.Database)
 	case "pid":
 		return syntax.Integer(f.session.PID)
+	case "started":
+		return syntax.Integer(f.started.Unix())
 	case "privileges":
 		return syntax.Text(privileges[f.role])
 	case "admin":

@@ -28,7 +28,7 @@ func (t *translation) format(call *syntax.Expr) *syntax.Expr {
 		case conversions[part] == "" || len(args) == 0:
 			t.fail(fault.New(fault.Invalid, "format takes %%s, %%I and %%L, and an argument for each").At(call.Offset()))
 		default:
-			parts, args = append(parts, t.expr(syntax.Call(conversions[part], args[0].Expr))), args[1:]
+			parts, args = append(parts, t.expr(syntax.Call(conversions[part], shown(args[0].Expr)))), args[1:]
 		}
 	}
 	return syntax.Call("concat", parts...).As(call.Alias)

@@ -16,17 +16,22 @@ var sessionWords = map[string]string{
 
 // functions holds templates by name, or by name/number of arguments; see translation.expand.
 var functions = withAliases(map[string]string{
-	"version/0":                                  "'PostgreSQL ' || current_setting('server_version')",
-	"current_user/0 session_user/0":              "$user",
-	"current_database/0":                         "$database",
-	"current_schema/0":                           "'public'",
-	"current_schemas/1":                          "CASE WHEN $1 THEN ['pg_catalog', 'public'] ELSE ['public'] END",
-	"current_setting/1 current_setting/2":        lookup("settings", "lower(name)", "setting", "lower($1)"),
-	"pg_backend_pid/0":                           "$pid::INTEGER",
-	"pg_is_in_recovery/0":                        "false",
-	"pg_encoding_to_char/1":                      "CASE WHEN $1 = 6 THEN 'UTF8' ELSE '' END",
-	"pg_char_to_encoding/1":                      "CASE WHEN upper($1) = 'UTF8' THEN 6 ELSE -1 END",
-	"pg_client_encoding/0 getdatabaseencoding/0": "'UTF8'",
+	"version/0":                           "'PostgreSQL ' || current_setting('server_version')",
+	"current_user/0 session_user/0":       "$user",
+	"current_database/0":                  "$database",
+	"current_schema/0":                    "'public'",
+	"current_schemas/1":                   "CASE WHEN $1 THEN ['pg_catalog', 'public'] ELSE ['public'] END",
+	"current_setting/1 current_setting/2": lookup("settings", "lower(name)", "setting", "lower($1)"),
+	// A query changes nothing, but drivers use this to make sure of a value.
+	"set_config/3": `CASE WHEN lower(current_setting($1, true)) IS NOT DISTINCT FROM lower($2) THEN $2
+		ELSE error('set_config cannot change a setting; use SET') END`,
+	"pg_postmaster_start_time/0 pg_conf_load_time/0": "to_timestamp($started)",
+	"pg_stat_get_numscans/1":                         "NULL::BIGINT",
+	"pg_backend_pid/0":                               "$pid::INTEGER",
+	"pg_is_in_recovery/0":                            "false",
+	"pg_encoding_to_char/1":                          "CASE WHEN $1 = 6 THEN 'UTF8' ELSE '' END",
+	"pg_char_to_encoding/1":                          "CASE WHEN upper($1) = 'UTF8' THEN 6 ELSE -1 END",
+	"pg_client_encoding/0 getdatabaseencoding/0":     "'UTF8'",
 
 	"quote_ident/1": `CASE WHEN regexp_full_match($1, '[a-z_][a-z0-9_]*') AND NOT contains(' ` + strings.Join(syntax.Keywords(), " ") + ` ', ' ' || $1::VARCHAR || ' ')
 		THEN $1 ELSE '"' || replace($1, '"', '""') || '"' END`,

@@ -32,7 +32,7 @@ type column struct{ name, typeName, value string }
 // storedAs gives DuckDB's type for each that the definitions use.
 var storedAs = map[string]string{
 	"oid": "BIGINT", "int8": "BIGINT", "int4": "INTEGER", "int2": "SMALLINT", "float4": "FLOAT", "bool": "BOOLEAN",
-	"name": "VARCHAR", "text": "VARCHAR", "char": "VARCHAR", "timestamptz": "TIMESTAMPTZ", "bytea": "BLOB",
+	"name": "VARCHAR", "text": "VARCHAR", "char": "VARCHAR", "timestamptz": "TIMESTAMPTZ", "interval": "INTERVAL", "bytea": "BLOB",
 	"_oid": "BIGINT[]", "_int2": "SMALLINT[]", "_text": "VARCHAR[]", "_char": "VARCHAR[]", "int2vector": "SMALLINT[]", "oidvector": "BIGINT[]",
 }
 

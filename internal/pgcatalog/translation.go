@@ -104,6 +104,8 @@ func (t *translation) expr(e *syntax.Expr) *syntax.Expr {
 		return &shorter
 	case t.readsObjects:
 		return t.mapper().InExpr(e)
+	case e.Name == "||" && len(e.Args) == 2:
+		return syntax.Infix(t.expr(shown(e.Args[0].Expr)), "||", t.expr(shown(e.Args[1].Expr))).As(e.Alias)
 	case e.FunctionName() == "format" && len(e.Args) > 0:
 		return t.format(e)
 	default:
@@ -151,6 +153,8 @@ func ownName(e *syntax.Expr) string {
 		return e.Names[len(e.Names)-1]
 	case e.Class == syntax.Cast:
 		return cmp.Or(ownName(e.Child), strings.ToLower(e.CastType.TypeName))
+	case e.Class == syntax.Case && e.Offset() < 0 && e.Else.Name == "array_agg": // the parser's work
+		return "array"
 	case e.Class == syntax.Case:
 		return "case"
 	case e.Type == "OPERATOR_COALESCE":

@@ -9,6 +9,7 @@ import (
 	"github.com/jackc/pgx/v5/pgproto3"
 
 	"github.com/freshetdb/freshet/internal/fault"
+	"github.com/freshetdb/freshet/internal/pgcatalog"
 )
 
 // state is a SQLSTATE.
@@ -107,6 +108,7 @@ func shifted(err error, offset int) error {
 func report(severity string, err error, sql string) *pgproto3.ErrorResponse {
 	known, own := fault.From(err), stateError{}
 	errors.As(err, &own)
+	own.state = cmp.Or(own.state, state(pgcatalog.State(known.Message)))
 	response := &pgproto3.ErrorResponse{
 		Severity: severity, SeverityUnlocalized: severity, Code: string(cmp.Or(own.state, stateOfCode[known.Code], internalError)),
 		Message: printable(known.Message), Hint: printable(known.Hint), Routine: own.routine,
