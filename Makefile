@@ -39,14 +39,19 @@ test-full: test programs build
 programs: $(if $(shell command -v prometheus-alertmanager),,.cache/alertmanager) \
 	$(if $(shell command -v initdb)$(wildcard /usr/lib/postgresql/*/bin/initdb),,$(DEBIAN)/postgresql) \
 	$(if $(shell command -v mariadbd)$(wildcard /usr/sbin/mariadbd),,$(DEBIAN)/mariadb-server-core) \
+	$(if $(shell command -v psql),,$(DEBIAN)/postgresql-client) \
+	$(if $(shell command -v java),,$(DEBIAN)/default-jre-headless) \
+	$(if $(wildcard /usr/share/java/postgresql.jar),,$(DEBIAN)/libpostgresql-jdbc-java) \
 	$(if $(shell command -v kcat),,$(DEBIAN)/kcat)
 
 # A Debian package and what the system lacks for it, unpacked and not installed, which needs no root and starts no service.
+# Links to /etc, by which Java finds its settings, are turned to the unpacked files.
 $(DEBIAN)/%:
 	$(APT_UPDATE)
 	rm -rf $@.new && mkdir -p $@.new
 	cd $@.new && $(APT) download $(ALSO) $$($(APT) -s --no-install-recommends install $* | awk '/^Inst /{print $$2}')
 	cd $@.new && for package in *.deb; do dpkg -x $$package . && rm $$package || exit; done
+	cd $@.new && find . -lname '/etc/*' -exec sh -c 'ln -sfnr ".$$(readlink "$$0")" "$$0"' {} ';'
 	mv $@.new $@
 
 # The server's install script needs my_print_defaults beside it.

@@ -77,7 +77,7 @@ var functions = withAliases(map[string]string{
 	// Freshet has no comments, defaults, sequences, partitions, rules, triggers or stored functions.
 	`obj_description col_description shobj_description pg_get_expr pg_get_serial_sequence pg_get_partkeydef pg_get_ruledef
 		pg_get_partition_constraintdef pg_get_triggerdef pg_get_functiondef pg_get_function_result pg_get_function_arguments
-		pg_get_function_identity_arguments pg_get_statisticsobjdef_columns pg_tablespace_location`: "NULL::VARCHAR",
+		pg_get_function_identity_arguments pg_get_function_sqlbody pg_get_statisticsobjdef_columns pg_tablespace_location`: "NULL::VARCHAR",
 })
 
 // withAliases gives each of the names in a key an entry.

@@ -21,6 +21,10 @@ type terminal struct {
 }
 
 func openTerminal(t *testing.T, args ...string) *terminal {
+	return inTerminal(t, command(t, binary, args...))
+}
+
+func inTerminal(t *testing.T, c *exec.Cmd) *terminal {
 	must := func(err error) {
 		t.Helper()
 		if err != nil {
@@ -38,8 +42,7 @@ func openTerminal(t *testing.T, args ...string) *terminal {
 	must(err)
 	defer device.Close()
 
-	c := command(t, binary, args...)
-	c.Env, c.SysProcAttr = environment(t, "TERM=xterm"), &syscall.SysProcAttr{Setsid: true, Setctty: true}
+	c.Env, c.SysProcAttr = append(c.Env, "TERM=xterm"), &syscall.SysProcAttr{Setsid: true, Setctty: true}
 	c.Stdin, c.Stdout, c.Stderr = device, device, device
 	must(c.Start())
 	return &terminal{t: t, process: c, keys: keys}

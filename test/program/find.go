@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 )
 
@@ -20,13 +21,13 @@ type Installation struct {
 // Find looks for a program, such as kcat.
 func Find(name string) (Installation, error) {
 	if path, err := exec.LookPath(name); err == nil {
-		path, err = filepath.EvalSymlinks(path)
-		return Installation{Path: path}, err
+		// Debian links PostgreSQL's clients to one wrapper, which goes by the link's name.
+		if path, err = filepath.EvalSymlinks(path); filepath.Base(path) != "pg_wrapper" {
+			return Installation{Path: path}, err
+		}
 	}
-	_, source, _, _ := runtime.Caller(0)
-	unpacked := append(matches(filepath.Dir(source), "../../.cache/debian/*"), matches("/var/cache/freshet-tests", "*")...)
-	for i, root := range append([]string{"/"}, unpacked...) {
-		paths := append(matches(root, "usr/*bin/"+name), matches(root, "usr/lib/postgresql/*/bin/"+name)...)
+	for i, root := range roots() {
+		paths := slices.Concat(matches(root, "usr/lib/postgresql/*/bin/"+name), matches(root, "usr/lib/jvm/*/bin/"+name), matches(root, "usr/*bin/"+name))
 		if len(paths) > 0 && i == 0 {
 			return Installation{Path: paths[0]}, nil
 		} else if len(paths) > 0 {
@@ -34,6 +35,22 @@ func Find(name string) (Installation, error) {
 		}
 	}
 	return Installation{}, fmt.Errorf("%s is not installed; make test-full fetches it", name)
+}
+
+// FindFile looks for a file of a Debian package, by its path from the root.
+func FindFile(path string) (string, error) {
+	for _, root := range roots() {
+		if paths := matches(root, path); len(paths) > 0 {
+			return paths[0], nil
+		}
+	}
+	return "", fmt.Errorf("/%s is not installed; make test-full fetches it", path)
+}
+
+// roots lists the system's, then those of unpacked packages.
+func roots() []string {
+	_, source, _, _ := runtime.Caller(0)
+	return slices.Concat([]string{"/"}, matches(filepath.Dir(source), "../../.cache/debian/*"), matches("/var/cache/freshet-tests", "*"))
 }
 
 func matches(dir, pattern string) []string {
