@@ -88,3 +88,24 @@ func TestRevertAsPreviewed(t *testing.T) {
 	db.write("s", "good", `{"v":4}`)
 	db.expect(revert+" EXPECT '"+fingerprint+"'; FROM s", "4")
 }
+
+func TestPreviewWhileWriting(t *testing.T) {
+	db := open(t, tiny)
+	db.rows(`CREATE STREAM s (k INTEGER); CREATE MATERIALIZED VIEW counts AS SELECT k, count(*) AS n FROM s GROUP BY k;
+		INSERT INTO s VALUES (1), (1), (2); INSERT INTO s VALUES (1), (3)`)
+	written := make(chan error, 1)
+	go func() {
+		var err error
+		for i := 0; i < 60 && err == nil; i++ {
+			_, err = db.try([]string{"INSERT INTO s FROM range(10, 15)", "FROM counts", "INSERT INTO s VALUES (9)", "COMPACT"}[i%4])
+		}
+		written <- err
+	}()
+	for len(written) == 0 {
+		db.expect("PREVIEW REVERT COMMIT 2 FOR counts", "-1 | 1 | 3", "1 | 1 | 2", "-1 | 3 | 1")
+	}
+	if err := <-written; err != nil {
+		t.Fatal(err)
+	}
+	db.expectSound()
+}

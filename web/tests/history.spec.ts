@@ -48,7 +48,7 @@ test('a tag is previewed, reverted and brought back', async ({ page, freshet }) 
   await expect(page.getByRole('region', { name: 'Commits' }).getByText('reverted')).toHaveCount(2);
 
   await page.getByRole('button', { name: 'Undo', exact: true }).click();
-  await expect(page.getByRole('region', { name: 'Reverts' }).getByRole('listitem')).toHaveText([/Undid revert 5/, /Reverted 2 commits, 2 to 3.*undone/]);
+  await expect(page.getByRole('region', { name: 'Reverts' }).getByRole('listitem')).toHaveText([/Undid revert 5/, /Reverted 2 commits 2–3.*undone/]);
   expect(await revenue(freshet)).toEqual([[6922]]);
 });
 

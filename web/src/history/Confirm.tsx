@@ -43,7 +43,7 @@ export function Confirm({ plan: { impacts, statement }, undoing, onClose, onStal
       <p class="muted">Every view, dashboard, alert and sink follows at once. Nothing is erased, so you can undo this too.</p>
       <ul class="confirmed">
         {impacts.filter((impact) => impact.error ?? sizeOf(impact) > 0).map((impact) => (
-          <li key={impact.name}><Icon name={impact.kind} /><span class="clip grow">{impact.name}</span><Counts impact={impact} /></li>
+          <li key={impact.name}><Icon name={impact.kind} /><span class="clip grow">{impact.name}</span><Counts impact={impact} inWords /></li>
         ))}
       </ul>
       <pre>{statement}</pre>

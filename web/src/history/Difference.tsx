@@ -8,14 +8,16 @@ import { loadSample, sizeOf, type Change, type Impact, type Sample } from './imp
 
 const signs = [['removed', '−'], ['added', '+'], ['changed', '±']] as const;
 
-export function Counts({ impact }: { impact: Impact }) {
+export function Counts({ impact, inWords }: { impact: Impact; inWords?: boolean }) {
   if (impact.error) return <span class="counts removed">cannot be read</span>;
   if (sizeOf(impact) === 0) return <span class="counts muted">no change</span>;
   return (
     <span class="counts">
       {signs.map(([what, sign]) => !!impact[what] && (
         <span key={what} class={what} title={`${formatCount(impact[what])} ${what}`}>
-          <span aria-hidden="true">{sign}</span>{impact[what] < 1e5 ? formatCount(impact[what]) : formatCompact(impact[what])}<span class="unseen"> {what}</span>
+          {!inWords && <span aria-hidden="true">{sign}</span>}
+          {inWords || impact[what] < 1e5 ? formatCount(impact[what]) : formatCompact(impact[what])}
+          <span class={inWords ? '' : 'unseen'}> {what}</span>
         </span>
       ))}
     </span>
@@ -60,18 +62,19 @@ export function Difference({ statement, impact, undoing, onStale }: Props) {
 
 function Changes({ name, sample: { columns, key, changes } }: { name: string; sample: Sample }) {
   const order = [...key, ...[...columns.keys()].filter((i) => !key.includes(i))];
-  const align = (i: number) => (isNumeric(columns[i]?.type ?? '') && !key.includes(i) ? 'numeric' : '');
+  const moves = (i: number) => changes.some(({ before, after }) => before && after && toJSON(before[i] ?? null) !== toJSON(after[i] ?? null));
+  const classes = columns.map(({ type }, i) => (!isNumeric(type) || key.includes(i) ? '' : moves(i) ? 'numeric with-growth' : 'numeric'));
   return (
     <div class="scrolls changes" tabIndex={0}>
       <table aria-label={`Changes to ${name}`}>
-        <thead><tr><th><span class="unseen">Change</span></th>{order.map((i) => <th key={i} class={align(i)}>{columns[i]?.name}</th>)}</tr></thead>
+        <thead><tr><th><span class="unseen">Change</span></th>{order.map((i) => <th key={i} class={classes[i]}>{columns[i]?.name}</th>)}</tr></thead>
         <tbody>
           {changes.map((change, row) => {
             const [what, sign] = signs[change.before && change.after ? 2 : change.before ? 0 : 1];
             return (
               <tr key={row} class={what}>
                 <th scope="row" aria-label={what}>{sign}{change.copies > 1 && `${formatCount(change.copies)}×`}</th>
-                {order.map((i) => <td key={i} class={align(i)}><Cell change={change} index={i} column={columns[i] as Column} /></td>)}
+                {order.map((i) => <td key={i} class={classes[i]}><Cell change={change} index={i} column={columns[i] as Column} /></td>)}
               </tr>
             );
           })}

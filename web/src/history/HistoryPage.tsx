@@ -66,7 +66,7 @@ export function HistoryPage() {
                 <>
                   {lanes.lanes.length === 0
                     ? <Empty icon="search" title="No commits here" action={<Button onClick={showAll}>Show all commits</Button>}>None in this time passes the filters.</Empty>
-                    : <Timeline data={lanes} width={width - 110} hasSelection={!!selection} onSelect={select} onRange={setRange} />}
+                    : <Timeline data={lanes} width={width - (width < 740 ? 100 : 160)} hasSelection={!!selection && selection.single !== 'revert'} onSelect={select} onRange={setRange} />}
                   <Tags data={lanes} filter={filter} selection={selection} onSelect={select} />
                   <footer class="timeline-foot">
                     <span>{spellSpan(lanes, lanes.step)} UTC</span>

@@ -29,9 +29,9 @@ const query = `SELECT commit, committed_at, stream, "rows", author, live, commit
     first_commit IN (SELECT commit FROM sys.reverts) AS undoes
   FROM (FROM sys.reverts ORDER BY commit DESC LIMIT $1) JOIN sys.commits USING (commit) ORDER BY commit DESC`;
 
-function describe({ undoes, commits, first_commit: first, last_commit: last }: Revert): string {
+function describe({ undoes, commits, first_commit: first }: Revert): string {
   if (undoes) return `Undid revert ${first}`;
-  return commits === 1 ? `Reverted commit ${first}` : `Reverted ${plural(commits, 'commit')}, ${first} to ${last}`;
+  return commits === 1 ? `Reverted commit ${first}` : `Reverted ${plural(commits, 'commit')}`;
 }
 
 export function Reverts({ version, onSelect }: { version?: number; onSelect: (selection: Selection) => void }) {
@@ -47,6 +47,7 @@ export function Reverts({ version, onSelect }: { version?: number; onSelect: (se
             <li key={revert.commit}>
               <div class="grow">
                 <strong>{describe(revert)}</strong>
+                {revert.commits > 1 && <span class="muted"> {revert.first_commit}–{revert.last_commit}</span>}
                 <small>
                   Commit {revert.commit} · {plural(revert.rows, 'row')}{revert.stream && ` of ${revert.stream}`}{revert.author && ` · by ${revert.author}`}
                   {' · '}<Ago time={revert.committed_at} />

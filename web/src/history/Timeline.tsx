@@ -7,7 +7,7 @@ import { labelOf, type Selection } from './selection';
 
 interface Props {
   data: Lanes;
-  /** Of the whole timeline, in pixels. */
+  /** Of the plot, near enough to space its labels. */
   width: number;
   hasSelection: boolean;
   onSelect: (selection: Selection | undefined) => void;
@@ -73,7 +73,7 @@ function Drawing({ data, width }: { data: Lanes; width: number }) {
   return (
     <>
       <pattern id="reverted" width="4" height="4" patternUnits="userSpaceOnUse" patternTransform="rotate(45)"><rect width="1.5" height="4" /></pattern>
-      {ticksOf(data, Math.max(2, width / (data.step < 1e5 ? 170 : 120))).map(({ time, label }) => {
+      {ticksOf(data, Math.max(2, width / (data.step < 1e5 ? 150 : width < 500 ? 70 : 110))).map(({ time, label }) => {
         const share = (time - data.from) / (data.to - data.from);
         return (
           <g key={time} class="tick">
@@ -97,7 +97,7 @@ function Drawing({ data, width }: { data: Lanes; width: number }) {
       })}
       {data.cells.filter(({ lane }) => lane < 0).map(({ bucket, live }, i) => (
         <svg key={i} class={live ? 'revert-mark' : 'revert-mark undone'} x={percent((bucket + 0.5) / data.buckets)} y={axisPx - 7}>
-          <line y2="100%" /><path d="M0-5l5 5-5 5-5-5z" />
+          <line y2={7 + data.lanes.length * height} /><path d="M0-5l5 5-5 5-5-5z" />
         </svg>
       ))}
     </>

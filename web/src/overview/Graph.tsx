@@ -18,7 +18,7 @@ export function Graph({ parts, edges, width, chosen, onChoose }: Props) {
   // Only a change of shape moves anything.
   const shape = JSON.stringify([parts.map(({ id, kind }) => ({ id, kind })), edges, Math.max(1, Math.floor(width / mostNodePx))]);
   const { boxes, routes, columns, height } = useMemo(() => layOut(...(JSON.parse(shape) as Parameters<typeof layOut>)), [shape]);
-  const nodeWidth = Math.floor(Math.max(leastNodePx, Math.min(mostNodePx, width / (1.25 * columns - 0.25))));
+  const nodeWidth = Math.floor(Math.max(leastNodePx, Math.min(mostNodePx, width / (1.35 * columns - 0.35))));
   const gap = Math.floor(Math.max(leastGapPx, Math.min(mostGapPx, (width - columns * nodeWidth) / Math.max(1, columns - 1))));
   const left = ({ column }: Slot) => column * (nodeWidth + gap);
   const byId = new Map(parts.map((part) => [part.id, part]));
