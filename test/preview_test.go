@@ -109,3 +109,16 @@ func TestPreviewWhileWriting(t *testing.T) {
 	}
 	db.expectSound()
 }
+
+func TestPreviewIsDescribedWithoutItsRevert(t *testing.T) {
+	db := open(t, engine.Config{})
+	db.rows("CREATE STREAM s (k TEXT); CREATE MATERIALIZED VIEW counts AS SELECT k, count(*) AS n FROM s GROUP BY k")
+	columns, err := db.Columns(background, "PREVIEW REVERT COMMITS WHERE tag = $1 EXPECT 'another' FOR counts", []string{"TEXT"})
+	var got []string
+	for _, column := range columns {
+		got = append(got, column.Name+" "+column.Type)
+	}
+	if want := []string{"_diff BIGINT", "k VARCHAR", "n BIGINT"}; err != nil || !slices.Equal(got, want) {
+		t.Fatalf("got %q (%v), want %q", got, err, want)
+	}
+}

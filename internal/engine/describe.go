@@ -58,10 +58,18 @@ func (e *Engine) statementColumns(ctx context.Context, text string, params int) 
 		columns = verifyColumns
 	case *syntax.CreateToken:
 		columns = secretColumns
+	case *syntax.Preview:
+		if s.For != nil { // a revert of nothing has the same columns, and costs nothing
+			result, err := e.preview(ctx, &syntax.Preview{Revert: &syntax.Revert{}, For: s.For}, nil)
+			if err != nil {
+				return nil, err
+			}
+			defer result.Close()
+			return result.Table.Columns(), nil
+		}
+		columns = impactColumns
 	default:
-		if preview, ok := s.(*syntax.Preview); ok && preview.For == nil {
-			columns = impactColumns
-		} else if syntax.OnlyReads(syntax.Verb(text)) { // its columns follow from what it lists
+		if syntax.OnlyReads(syntax.Verb(text)) { // its columns follow from what it lists
 			result, err := e.run(ctx, text, Request{Params: slices.Repeat([]duck.Param{duck.Null()}, params)})
 			if err != nil {
 				return nil, err

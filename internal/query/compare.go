@@ -108,6 +108,11 @@ func (c comparison) ofView(relation plan.Relation) (d difference, err error) {
 	if d.before, err = c.was.standingRows(s, v, nil, before.Commit); err != nil {
 		return d, err
 	}
+	if len(c.effects) == 0 {
+		d.before = "FROM (" + d.before + ") LIMIT 0"
+		d.after = d.before
+		return d, nil
+	}
 	if d.after, err = c.is.standingRows(s, v, nil, after.Commit); err != nil {
 		return d, err
 	}
