@@ -33,16 +33,24 @@ func listen(config Config) (l listeners, err error) {
 		}
 		l.tls = &tls.Config{Certificates: []tls.Certificate{certificate}}
 	}
-	if l.http, err = listenOn(config, config.Listen, "--listen"); err != nil {
+	// Both addresses are checked before either is bound.
+	var httpAddress, postgresAddress *net.TCPAddr
+	if httpAddress, err = allowedAddress(config, config.Listen, "--listen"); err == nil && config.PGListen != "" {
+		postgresAddress, err = allowedAddress(config, config.PGListen, "--pg-listen")
+	}
+	if err != nil {
+		return l, err
+	}
+	if l.http, err = bind(httpAddress, "--listen"); err != nil {
 		return l, err
 	}
 	if l.url = "http://" + l.http.Addr().String(); l.tls != nil {
 		l.http, l.url = tls.NewListener(l.http, l.tls), "https://"+l.http.Addr().String()
 	}
-	if config.PGListen == "" {
+	if postgresAddress == nil {
 		return l, nil
 	}
-	l.postgres, err = listenOn(config, config.PGListen, "--pg-listen")
+	l.postgres, err = bind(postgresAddress, "--pg-listen")
 	if config.PGOptional && fault.Is(err, fault.Unavailable) {
 		config.Logger.Warn("going on without the Postgres protocol, whose address is in use; choose another with --pg-listen", "address", config.PGListen)
 	} else if err != nil {
@@ -51,7 +59,7 @@ func listen(config Config) (l listeners, err error) {
 	return l, nil
 }
 
-func listenOn(config Config, hostPort, flag string) (net.Listener, error) {
+func allowedAddress(config Config, hostPort, flag string) (*net.TCPAddr, error) {
 	address, err := net.ResolveTCPAddr("tcp", hostPort)
 	switch {
 	case err != nil:
@@ -63,6 +71,10 @@ func listenOn(config Config, hostPort, flag string) (net.Listener, error) {
 	case config.TLSCert == "":
 		config.Logger.Warn("without --tls-cert and --tls-key, the token and the data cross the network in the clear", "address", hostPort)
 	}
+	return address, nil
+}
+
+func bind(address *net.TCPAddr, flag string) (net.Listener, error) {
 	listener, err := net.ListenTCP("tcp", address)
 	switch {
 	case errors.Is(err, syscall.EADDRINUSE):
