@@ -81,7 +81,8 @@ func (k *Keyring) List() []Token {
 	return tokens
 }
 
-func (k *Keyring) has(name string) bool {
+// Has reports whether a token has the name.
+func (k *Keyring) Has(name string) bool {
 	return slices.ContainsFunc(k.List(), func(t Token) bool { return schema.NameKey(t.Name) == schema.NameKey(name) })
 }
 
@@ -96,9 +97,9 @@ func (k *Keyring) Create(ctx context.Context, s *syntax.CreateToken) (secret str
 	switch name := s.Name.Text; {
 	case schema.NameKey(name) == adminName, schema.NameKey(name) == "system":
 		return "", fault.New(fault.Invalid, "a token cannot be called %q, as its changes would pass for the server's own", name).At(s.Name.Offset)
-	case k.has(name) && s.IfNotExists:
+	case k.Has(name) && s.IfNotExists:
 		return "", nil
-	case k.has(name):
+	case k.Has(name):
 		return "", fault.New(fault.Exists, "token %q already exists", name).WithHint("for a new secret, drop it and create it again").At(s.Name.Offset)
 	case len(*k.tokens.Load()) >= mostTokens:
 		return "", fault.New(fault.TooLarge, "there are %d tokens already", mostTokens).WithHint("SHOW TOKENS lists them")
@@ -133,7 +134,7 @@ func (k *Keyring) Drop(ctx context.Context, s *syntax.DropToken) error {
 	k.changing.Lock()
 	defer k.changing.Unlock()
 	switch {
-	case k.has(s.Name.Text):
+	case k.Has(s.Name.Text):
 		return k.apply(ctx, &catalog.Change{DropRecords: []catalog.RecordRange{catalog.OneRecord(recordKind, schema.NameKey(s.Name.Text))}})
 	case s.IfExists:
 		return nil

@@ -13,6 +13,9 @@ import (
 // NeedsToken reports whether callers must sign in with one.
 func (e *Engine) NeedsToken() bool { return e.keyring.NeedsToken() }
 
+// HasToken reports whether a token has the name.
+func (e *Engine) HasToken(name string) bool { return e.keyring.Has(name) }
+
 // SignIn returns the context for a token's calls, which ends if the token is dropped.
 func (e *Engine) SignIn(ctx context.Context, token string) (_ context.Context, release func(), _ error) {
 	return e.keyring.SignIn(ctx, token)
@@ -68,7 +71,11 @@ func (e *Engine) showTokens() *Result {
 	columns := []schema.Column{text("name"), text("role"), {Name: "created_at", Type: schema.Of(schema.TimestampTZ)}, text("created_by")}
 	return e.listing(columns, func(rows *batch.Batch) {
 		for _, token := range e.keyring.List() {
-			rows.Row().Text(token.Name).Text(token.Role).Int(token.CreatedAt.UnixMicro()).Text(token.CreatedBy)
+			if row := rows.Row().Text(token.Name).Text(token.Role).Int(token.CreatedAt.UnixMicro()); token.CreatedBy == "" {
+				row.Null()
+			} else {
+				row.Text(token.CreatedBy)
+			}
 		}
 	})
 }

@@ -73,7 +73,7 @@ func (s *session) run() error {
 		return err
 	}
 	s.negotiate(startup)
-	token, err := s.askToken(starting)
+	token, err := s.askToken(starting, startup.Parameters["user"])
 	if err != nil {
 		return err
 	}

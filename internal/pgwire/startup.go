@@ -56,9 +56,10 @@ func (s *session) greet(ctx context.Context) (*pgproto3.StartupMessage, error) {
 	return nil, refusal(protocolViolation, "expected a startup message")
 }
 
-// askToken returns the password, if the server wants one.
-func (s *session) askToken(ctx context.Context) (string, error) {
-	if !s.engine.NeedsToken() {
+// askToken returns the password, if the server wants one. A client sends none unasked, and most fail if they are asked and
+// have none; so an open server asks only a user who is named after a token.
+func (s *session) askToken(ctx context.Context, user string) (string, error) {
+	if !s.engine.NeedsToken() && !s.engine.HasToken(user) {
 		return "", nil
 	}
 	s.send(&pgproto3.AuthenticationCleartextPassword{})
