@@ -15,8 +15,9 @@ import (
 
 // A script is paragraphs. Each is SQL, or "write STREAM [TAG]" and its records, or "restart", or "postgres" and SQL
 // from a Postgres client; then perhaps "----" and what to expect: rows, or "error CODE: part of the message and hint".
-// A ^ in SQL marks where the error must point. Each script runs with the usual sizes, and again with tiny ones, where every
-// paragraph is followed by a compaction. Each ends with a restart and VERIFY.
+// A ^ in SQL marks where the error must point, and a … in a row stands for any one value.
+// Each script runs with the usual sizes, and again with tiny ones, where every paragraph is followed by a compaction.
+// Each ends with a restart and VERIFY.
 func TestScripts(t *testing.T) {
 	paths, _ := filepath.Glob("sql/*.txt")
 	if len(paths) == 0 {
@@ -78,7 +79,11 @@ func runParagraph(t *testing.T, db *database, paragraph string) {
 		}
 	} else if err != nil {
 		t.Errorf("%s\nfailed: %v", command, err)
-	} else if want := slices.DeleteFunc(strings.Split(expected, "\n"), func(s string) bool { return s == "" }); checked && !slices.Equal(got, want) {
+	} else if want := slices.DeleteFunc(strings.Split(expected, "\n"), func(s string) bool { return s == "" }); checked && !slices.EqualFunc(got, want, rowFits) {
 		t.Errorf("%s\ngot:\n%s\nwant:\n%s", command, strings.Join(got, "\n"), expected)
 	}
+}
+
+func rowFits(got, want string) bool {
+	return slices.EqualFunc(strings.Split(got, " | "), strings.Split(want, " | "), func(got, want string) bool { return got == want || want == "…" })
 }
