@@ -40,6 +40,10 @@ type Write struct {
 	Tag, Origin, IdempotencyKey string
 	// Abort stores nothing if any row is bad. Create infers the stream if it is missing. DryRun stores nothing.
 	Abort, Create, DryRun bool
+	// NewColumns, spelled as in CREATE STREAM, take the place of those that Create would infer.
+	NewColumns string
+	// SampleRows is how many good rows a dry run shows.
+	SampleRows int
 	// Load remembers the content, and SkipIfLoaded skips content of which some row is still live.
 	Load, SkipIfLoaded bool
 	// Digest, if known, is the body's Digest. It lets a skip be decided without reading the body.
@@ -56,6 +60,8 @@ type Receipt struct {
 	Skipped    bool       `json:"-"`
 	// Definition is the CREATE STREAM statement, if the stream was inferred.
 	Definition string `json:"definition,omitempty"`
+	// Sample is set if the write asked for one.
+	Sample *Sample `json:"-"`
 }
 
 // RowError says why a row was rejected.
@@ -92,11 +98,14 @@ func (e *Engine) write(ctx context.Context, w Write) (*Receipt, error) {
 			return nil, fault.New(fault.Invalid, "a tag, origin or idempotency key is at most %d bytes of UTF-8", mostLabelBytes)
 		}
 	}
+	if err := w.checkTrial(); err != nil {
+		return nil, err
+	}
 	w.Options.TempDir = e.dir.temp()
 	receipt := &Receipt{}
 	stream, err := e.writable(w.Stream)
 	if w.Create && fault.Is(err, fault.NotFound) {
-		columns, replay, err := decode.Infer(ctx, w.Body, w.Options)
+		columns, replay, err := e.newColumns(ctx, w)
 		if err != nil {
 			return nil, err
 		}
@@ -172,10 +181,12 @@ func (e *Engine) fill(ctx context.Context, w Write, stream *eventlog.Stream, dra
 	if w.Load || w.SkipIfLoaded || w.IdempotencyKey != "" {
 		body.hash = xxh3.New()
 	}
+	receipt.Sample = newSample(stream.Columns, w.SampleRows)
 	err := e.readBlocks(ctx, w, stream, body, func(block decode.Block) error {
 		receipt.count(block)
 		switch {
 		case w.DryRun:
+			receipt.Sample.add(block.Rows)
 			return nil
 		case w.Abort && receipt.Rejected > 0:
 			return errAborted

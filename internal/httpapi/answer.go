@@ -88,14 +88,18 @@ func appendColumns(out []byte, columns []duck.Column) []byte {
 	return append(out, "],"...)
 }
 
+func appendArray(out []byte, row duck.Row, width int) []byte {
+	out = append(out, '[')
+	for i := range width {
+		out = row.Value(i).AppendJSON(separate(out, i))
+	}
+	return append(out, ']')
+}
+
 func (a *answer) sendJSON() {
 	a.out = append(appendColumns(append(a.out, '{'), a.columns), `"rows":[`...)
 	a.send(jsonMedia, func(out []byte, index int, row duck.Row) []byte {
-		out = append(separate(out, index), '[')
-		for i := range a.columns {
-			out = row.Value(i).AppendJSON(separate(out, i))
-		}
-		return append(out, ']')
+		return appendArray(separate(out, index), row, len(a.columns))
 	}, append(appendNumber(nil, `],"commit":`, a.Commit), "}\n"...))
 }
 

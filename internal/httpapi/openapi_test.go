@@ -174,7 +174,7 @@ func TestAnswersFitOpenAPI(t *testing.T) {
 		{409, sql, "POST /v1/sql", "CREATE STREAM events (n INT)", ""},
 		{200, stream, "POST /v1/streams/events", `{"n":1} {"n":"many"} {`, "Idempotency-Key: k"},
 		{409, stream, "POST /v1/streams/events", `{"n":2}`, "Idempotency-Key: k"},
-		{200, stream, "POST /v1/streams/new?create=true&dry_run=true", `{"n":1}`, ""},
+		{200, stream, "POST /v1/streams/new?create=true&dry_run=true&sample=1", `{"n":1}`, ""},
 		{200, stream, "POST /v1/streams/events?load=once", `{"n":3}`, ""},
 		{200, stream, "POST /v1/streams/events?load=once", `{"n":3}`, ""},
 		{400, stream, "POST /v1/streams/events", `{"n":"many"}`, ""},

@@ -5,6 +5,7 @@ import (
 	"mime"
 	"net/http"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/freshetdb/freshet/internal/decode"
@@ -16,7 +17,7 @@ import (
 const origin = "http"
 
 var writeParameters = slices.Concat(
-	[]string{"tag", "origin", "on_error", "create", "dry_run", "load", "digest", "unlimited"}, decode.OptionNames)
+	[]string{"tag", "origin", "on_error", "create", "columns", "dry_run", "sample", "load", "digest", "unlimited"}, decode.OptionNames)
 
 func (a *api) write(x *exchange) error {
 	w := engine.Write{
@@ -65,8 +66,14 @@ func setParameter(w *engine.Write, name, value string) (err error) {
 		w.Abort, err = parseChoice(name, value, "reject", "abort")
 	case "create":
 		w.Create, err = parseBool(name, value)
+	case "columns":
+		w.NewColumns = value
 	case "dry_run":
 		w.DryRun, err = parseBool(name, value)
+	case "sample":
+		if w.SampleRows, err = strconv.Atoi(value); err != nil {
+			err = fault.New(fault.Invalid, "sample is a number of rows, not %.40q", value)
+		}
 	case "load":
 		w.Load = true
 		w.SkipIfLoaded, err = parseChoice(name, value, "again", "once")
@@ -166,5 +173,20 @@ func appendReceipt(out []byte, r *engine.Receipt) []byte {
 	if r.Definition != "" {
 		out = appendString(out, `,"definition":`, r.Definition)
 	}
+	if r.Sample != nil {
+		out = appendSample(append(out, `,"sample":`...), r.Sample)
+	}
 	return out
+}
+
+func appendSample(out []byte, sample *engine.Sample) []byte {
+	table := sample.Table()
+	defer table.Close()
+	columns, index := table.Columns(), 0
+	out = append(appendColumns(append(out, '{'), columns), `"rows":[`...)
+	for row := range table.Rows() {
+		out = appendArray(separate(out, index), row, len(columns))
+		index++
+	}
+	return append(out, "]}"...)
 }

@@ -1,4 +1,4 @@
-import { useEffect, useState } from 'preact/hooks';
+import { useState } from 'preact/hooks';
 import { useAction, useLive, useLoad } from '../api/hooks';
 import { Drawing, kinds } from '../chart/Drawing';
 import { Editor } from '../query/Editor';
@@ -7,6 +7,7 @@ import { offsetOf } from '../query/statement';
 import { Button } from '../ui/Button';
 import { Field, Segments } from '../ui/Controls';
 import { Dialog } from '../ui/Dialog';
+import { useSettled } from '../ui/settled';
 import { Await, ErrorState } from '../ui/States';
 import { widthOf, type Panel } from './store';
 
@@ -21,16 +22,11 @@ interface Props {
 
 export function PanelDialog({ initial, save, onClose }: Props) {
   const [panel, setPanel] = useState<Panel>(initial ?? { title: '', kind: 'table', sql: '' });
-  const [previewed, setPreviewed] = useState(panel.sql);
+  const previewed = useSettled(panel.sql, typingPauseMs);
   const relations = useLoad(listRelations).data ?? [];
   const preview = useLive(previewed.trim() ? previewed : undefined);
   const { busy, error, run } = useAction();
   const set = (part: Partial<Panel>) => setPanel((old) => ({ ...old, ...part }));
-  useEffect(() => {
-    const timer = setTimeout(() => setPreviewed(panel.sql), typingPauseMs);
-    return () => clearTimeout(timer);
-  }, [panel.sql]);
-
   const offset = preview.error && previewed === panel.sql ? offsetOf(previewed, preview.error) : undefined;
   return (
     <Dialog
@@ -40,7 +36,7 @@ export function PanelDialog({ initial, save, onClose }: Props) {
       <Field label="Title"><input required maxLength={200} value={panel.title} onInput={(event) => set({ title: event.currentTarget.value })} /></Field>
       <div class="card composer">
         <Editor
-          text={panel.sql} relations={relations} onChange={(sql) => set({ sql })} onRun={() => setPreviewed(panel.sql)}
+          text={panel.sql} relations={relations} onChange={(sql) => set({ sql })} onRun={preview.reload}
           mark={offset === undefined ? undefined : { offset, message: preview.error?.message ?? '' }}
         />
       </div>

@@ -1,5 +1,6 @@
 import type { ComponentChildren } from 'preact';
 import { Icon, type IconName } from './Icon';
+import { toastError } from './toast';
 
 interface Props {
   kind?: 'plain' | 'primary' | 'danger' | 'quiet';
@@ -12,7 +13,7 @@ interface Props {
   submit?: boolean;
   busy?: boolean;
   disabled?: boolean;
-  /** From useDenial: disables the button, and says why. */
+  /** From useDenial: disables the button, which still takes the focus and a press so that it can say why. */
   denial?: string;
   onClick?: () => unknown;
   children?: ComponentChildren;
@@ -23,9 +24,10 @@ export function Button({ kind = 'plain', small, icon, label, href, submit, busy,
     class: `button ${kind}${small ? ' small' : ''}${children ? '' : ' square'}`,
     title: denial ?? label,
     'aria-label': children ? undefined : label,
-    onClick: () => void onClick?.(),
+    onClick: () => void (denial ? toastError(denial) : onClick?.()),
   };
   const content = <>{busy ? <span class="spinner" /> : icon && <Icon name={icon} />}{children}</>;
   if (href) return <a {...shared} href={href}>{content}</a>;
-  return <button {...shared} type={submit ? 'submit' : 'button'} disabled={disabled || busy || !!denial}>{content}</button>;
+  if (denial) return <button {...shared} type="button" aria-disabled="true">{content}</button>;
+  return <button {...shared} type={submit ? 'submit' : 'button'} disabled={disabled || busy}>{content}</button>;
 }

@@ -12,11 +12,12 @@ export interface MenuItem {
 export function Menu({ label, items }: { label: string; items: MenuItem[] }) {
   const id = useId();
   const list = useRef<HTMLDivElement>(null);
+  const reason = items.find(({ denial }) => denial)?.denial;
 
   function place(button: HTMLElement) {
     const { top, bottom, right } = button.getBoundingClientRect();
     const left = `${Math.max(8, right - 190)}px`;
-    list.current!.style.inset = bottom < innerHeight - 260 ? `${bottom + 4}px auto auto ${left}` : `auto auto ${innerHeight - top + 4}px ${left}`;
+    list.current!.style.inset = bottom < innerHeight - 280 ? `${bottom + 4}px auto auto ${left}` : `auto auto ${innerHeight - top + 4}px ${left}`;
   }
 
   function move(event: KeyboardEvent) {
@@ -34,10 +35,11 @@ export function Menu({ label, items }: { label: string; items: MenuItem[] }) {
       </button>
       <div ref={list} id={id} class="menu" popover="auto" role="menu" aria-label={label}>
         {items.map(({ label, icon, disabled, denial, run }) => (
-          <button key={label} type="button" role="menuitem" disabled={disabled || !!denial} title={denial} onClick={() => { list.current?.hidePopover(); run(); }}>
+          <button key={label} type="button" role="menuitem" disabled={disabled || !!denial} onClick={() => { list.current?.hidePopover(); run(); }}>
             <Icon name={icon} />{label}
           </button>
         ))}
+        {reason && <p>{reason}.</p>}
       </div>
     </div>
   );

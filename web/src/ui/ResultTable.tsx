@@ -42,8 +42,18 @@ export function ResultTable({ columns, rows, label = 'Result' }: { columns: Colu
     else setSort(sort.direction === 'ascending' ? { column, direction: 'descending' } : undefined);
   }
 
+  /** The arrows step through the rows, starting from the first in sight. */
+  function step(event: KeyboardEvent) {
+    const by = { ArrowDown: 1, ArrowUp: -1 }[event.key];
+    if (!by || opened) return;
+    const current = (event.target as HTMLElement).ariaRowIndex;
+    const next = frame.current?.querySelector<HTMLElement>(`[aria-rowindex="${current ? Number(current) + by : Math.ceil(top / rowPx) + 2}"]`);
+    if (next) event.preventDefault();
+    next?.focus();
+  }
+
   return (
-    <div ref={frame} class="result-table" tabIndex={0} onScroll={(event) => setTop(event.currentTarget.scrollTop)}>
+    <div ref={frame} class="result-table" tabIndex={0} onKeyDown={step} onScroll={(event) => setTop(event.currentTarget.scrollTop)}>
       <table aria-label={label} aria-rowcount={rows.length + 1} style={{ minWidth: `${widths.reduce((a, b) => a + b, 0)}ch` }}>
         <thead>
           <tr>
