@@ -64,6 +64,8 @@ function Changes({ name, sample: { columns, key, changes } }: { name: string; sa
   const order = [...key, ...[...columns.keys()].filter((i) => !key.includes(i))];
   const moves = (i: number) => changes.some(({ before, after }) => before && after && toJSON(before[i] ?? null) !== toJSON(after[i] ?? null));
   const classes = columns.map(({ type }, i) => (!isNumeric(type) || key.includes(i) ? '' : moves(i) ? 'numeric with-growth' : 'numeric'));
+  // A column's new values are equally wide, so that its arrows line up.
+  const widths = columns.map(({ type }, i) => (isNumeric(type) ? Math.max(0, ...changes.map(({ before, after }) => (before && after ? spell(after[i] ?? null, type).length : 0))) : 0));
   return (
     <div class="scrolls changes" tabIndex={0}>
       <table aria-label={`Changes to ${name}`}>
@@ -74,7 +76,7 @@ function Changes({ name, sample: { columns, key, changes } }: { name: string; sa
             return (
               <tr key={row} class={what}>
                 <th scope="row" aria-label={what}>{sign}{change.copies > 1 && `${formatCount(change.copies)}×`}</th>
-                {order.map((i) => <td key={i} class={classes[i]}><Cell change={change} index={i} column={columns[i] as Column} /></td>)}
+                {order.map((i) => <td key={i} class={classes[i]}><Cell change={change} index={i} column={columns[i] as Column} width={widths[i] ?? 0} /></td>)}
               </tr>
             );
           })}
@@ -99,7 +101,7 @@ function growth(before: number, after: number): string {
   return `${share < 0 ? '−' : '+'}${Math.abs(share) < 0.001 ? '<0.1' : (100 * Math.abs(share)).toFixed(1)}%`;
 }
 
-function Cell({ change: { before, after }, index, column: { type } }: { change: Change; index: number; column: Column }) {
+function Cell({ change: { before, after }, index, column: { type }, width }: { change: Change; index: number; column: Column; width: number }) {
   const [old = null, next = null] = [(before ?? after)?.[index], (after ?? before)?.[index]];
   const same = type === 'DOUBLE' ? spell(old, type) === spell(next, type) : toJSON(old) === toJSON(next);
   if (same) return <span title={text(old).slice(0, 2000)}>{spell(old, type)}</span>;
@@ -107,7 +109,7 @@ function Cell({ change: { before, after }, index, column: { type } }: { change: 
     <>
       <del title={text(old).slice(0, 2000)}>{spell(old, type)}</del>
       <span class="muted"> → </span>
-      <ins title={text(next).slice(0, 2000)}>{spell(next, type)}</ins>
+      <ins style={{ minWidth: `${width}ch` }} title={text(next).slice(0, 2000)}>{spell(next, type)}</ins>
       {isNumeric(type) && <small>{growth(toNumber(old), toNumber(next))}</small>}
     </>
   );

@@ -7,8 +7,17 @@ import { counted, formatRate, healthOf, present, type Flow, type Part } from './
 import { iconOf } from './Node';
 import { Spark } from './Spark';
 
-function Tile({ label, value, note, link, children }: { label: string; value: string; note: string; link?: string; children?: ComponentChildren }) {
-  const content = <>{children}<h3>{label}</h3><strong>{value}</strong><small>{note}</small></>;
+interface TileProps {
+  label: string;
+  value: string;
+  note: string;
+  link?: string;
+  alarming?: boolean;
+  children?: ComponentChildren;
+}
+
+function Tile({ label, value, note, link, alarming, children }: TileProps) {
+  const content = <>{children}<h3>{label}</h3><strong class={alarming ? 'alarming' : ''}>{value}</strong><small>{note}</small></>;
   return link ? <a class="card figure-tile" href={link}>{content}</a> : <div class="card figure-tile">{content}</div>;
 }
 
@@ -16,14 +25,15 @@ export function Tiles({ flow: { parts, rates, commitRates, rejected } }: { flow:
   const total = (of: Part[], field: 'rows' | 'bytes' | 'open_incidents') => of.reduce((sum, part) => sum + (part[field] ?? 0), 0);
   const stored = parts.filter(({ kind }) => kind === 'stream' || kind === 'table');
   const alerts = parts.filter(({ kind }) => kind === 'alert');
+  const incidents = total(alerts, 'open_incidents');
   return (
     <div class="figure-tiles">
       <Tile label="Rows a second" value={formatRate(present(rates))} note={`${formatRate(present(commitRates))} commits/s`} link={href(['history'])}>
         <Spark rates={rates} />
       </Tile>
       <Tile label="Live rows" value={formatCompact(total(stored, 'rows'))} note={`${formatBytes(total(parts, 'bytes'))} with views`} />
-      <Tile label="Open incidents" value={formatCount(total(alerts, 'open_incidents'))} note={`from ${counted(alerts.length, 'alert')}`} link={href(['incidents'])} />
-      <Tile label="Rejected rows" value={formatCompact(rejected)} note="in the last two minutes" link={href(['rejects'])} />
+      <Tile label="Open incidents" value={formatCount(incidents)} alarming={incidents > 0} note={`from ${counted(alerts.length, 'alert')}`} link={href(['incidents'])} />
+      <Tile label="Rejected rows" value={formatCompact(rejected)} alarming={rejected > 0} note="in the last two minutes" link={href(['rejects'])} />
     </div>
   );
 }
