@@ -6,7 +6,7 @@ import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { test as base, expect } from '@playwright/test';
 
-const binary = join(import.meta.dirname, '../../bin/freshet');
+export const binary = join(import.meta.dirname, '../../bin/freshet');
 
 /** Text that would leave an element and run a script, were it ever taken for markup. */
 export const markup = '<img id=injected src=x onerror=alert(1)>';

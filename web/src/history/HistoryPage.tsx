@@ -72,7 +72,7 @@ export function HistoryPage() {
                     <span>{spellSpan(lanes, lanes.step)} UTC</span>
                     <span id="timeline-keys">
                       Drag across the lanes or click a tag.
-                      <span class="keys"> <kbd>Shift</kbd> and the arrows select, <kbd>+</kbd> <kbd>-</kbd> zoom, <kbd>Esc</kbd> clears.</span>
+                      <span class="key-help"> <kbd>Shift</kbd> and the arrows select, <kbd>+</kbd> <kbd>-</kbd> zoom, <kbd>Esc</kbd> clears.</span>
                     </span>
                   </footer>
                 </>

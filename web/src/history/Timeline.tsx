@@ -89,7 +89,7 @@ function Drawing({ data, width }: { data: Lanes; width: number }) {
         const tall = Math.max(3, cell.rows * scale);
         return (
           <rect
-            key={i} class={`bar${cell.live ? '' : ' reverted'}${cell.selected ? ' selected' : ''}`} style={{ color: colourOf(cell.tag) }} rx="1"
+            key={i} class={`block${cell.live ? '' : ' reverted'}${cell.selected ? ' selected' : ''}`} style={{ color: colourOf(cell.tag) }} rx="1"
             x={percent((cell.bucket + 0.12) / data.buckets)} width={percent(0.76 / data.buckets)}
             y={axisPx + (cell.lane + 1) * height - 1 - below * scale - tall} height={tall}
           />

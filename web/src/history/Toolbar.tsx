@@ -66,7 +66,7 @@ export function Tags({ data, filter, selection, onSelect }: TagsProps) {
   const unlisted = (all[0]?.values ?? 0) - data.tags.length - all.filter(({ value }) => value === null).length;
   const hiddenLanes = (data.lanes[0]?.values ?? 0) - data.lanes.length;
   return (
-    <div class="row legend" role="group" aria-label="Tags">
+    <div class="row chips" role="group" aria-label="Tags">
       {data.tags.map(({ value, rows, live }, i) => {
         const terms = [among('tag', [value]), ...termsOf({ ...filter, tag: '' })];
         const pressed = selection?.first === 1 && selection.terms.join() === terms.join();

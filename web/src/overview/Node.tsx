@@ -44,7 +44,7 @@ export function Node({ part, chosen, onChoose, onPoint }: Props) {
       <strong class="clip">{part.name}</strong>
       <span class="dot" />
       <small class="clip">{tone === 'good' ? what : <><b>{label}</b> {part.kind}</>}</small>
-      <small class="clip figures">{how}</small>
+      <small class="clip measures">{how}</small>
     </button>
   );
 }
