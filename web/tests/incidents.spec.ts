@@ -10,8 +10,10 @@ test('an incident is acknowledged and resolved, and leaves a trail', async ({ pa
   await page.getByRole('link', { name: `${markup} is hot` }).press('Enter');
 
   const note = `it's ${markup}`;
-  await page.getByLabel('Note').fill(note);
-  await page.getByRole('button', { name: 'Acknowledge' }).click();
+  await expect(page.getByLabel('Note')).toBeVisible();
+  for (const key of ['Tab', 'Tab']) await page.keyboard.press(key);
+  await page.keyboard.insertText(note);
+  for (const key of ['Tab', 'Enter']) await page.keyboard.press(key);
   await expect(page.locator('.trail blockquote')).toHaveText(note);
   await page.getByRole('button', { name: 'Resolve', exact: true }).click();
   await expect(page.locator('.trail strong')).toHaveText(['firing', 'acknowledged', 'resolved']);

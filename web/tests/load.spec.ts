@@ -1,3 +1,5 @@
+import { writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import type { Page } from '@playwright/test';
 import { expect, markup, test } from './fixture';
@@ -45,4 +47,15 @@ test('a file that cannot be read says why, until its format is chosen', async ({
   await page.getByRole('button', { name: 'Create and load' }).click();
   await expect(page.getByText('2 rows loaded into app')).toBeVisible();
   expect(await freshet.sql('SELECT sum(ms) FROM app')).toEqual([[43]]);
+});
+
+test('a large UTF-16 file is previewed from its start, and stored whole', async ({ page, freshet }) => {
+  const path = join(freshet.directory, 'notes.txt');
+  await writeFile(path, `\uFEFFn\tnote\r\n${`1\t${'ñ'.repeat(100)}\r\n`.repeat(90_000)}`, 'utf16le');
+  await page.goto('/#/load');
+  await page.locator('input[type=file]').setInputFiles(path);
+  await expect(preview(page)).toContainText('In the first 8.0 MiB');
+  await expect(preview(page)).not.toContainText('rejected');
+  await page.getByRole('button', { name: 'Create and load' }).click();
+  await expect(page.getByText('90,000 rows loaded into notes')).toBeVisible();
 });

@@ -42,7 +42,7 @@ export function Chart({ plot, bars }: { plot: Plot; bars: boolean }) {
   return (
     <div class="chart">
       <div ref={frame} class="chart-frame" role="img" aria-label={`A chart of ${plot.series.map(({ name }) => name).join(', ')}`} />
-      <div class="legend">
+      <div class="chart-legend">
         {plot.series.map(({ name, values }, i) => (
           <button key={name} type="button" aria-pressed={!hidden.includes(name)} onClick={() => toggle(name)}>
             <span class="dot" style={{ color: `var(--series-${i + 1})` }} />
@@ -50,7 +50,7 @@ export function Chart({ plot, bars }: { plot: Plot; bars: boolean }) {
             <b>{figure(values[index])}</b>
           </button>
         ))}
-        <span class="legend-place clip">{[plot.caveat, spellPlace(plot, index)].filter(Boolean).join(' · ')}</span>
+        <span class="chart-legend-place clip">{[plot.caveat, spellPlace(plot, index)].filter(Boolean).join(' · ')}</span>
       </div>
     </div>
   );

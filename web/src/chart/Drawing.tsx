@@ -38,7 +38,7 @@ function Figures({ result: { columns, rows } }: { result: Result }) {
   const [first, ...others] = rows[0] ?? [];
   const shown = figure(first);
   return (
-    <div class="figures">
+    <div class="big-number">
       <strong title={text(first)} style={{ '--characters': shown.length }}>{shown}</strong>
       <p class="clip">
         {others.slice(0, 3).map((value, i) => <span key={i}><b>{figure(value)}</b> {columns[i + 1]?.name}</span>)}

@@ -38,7 +38,7 @@ export function Feed({ feed, selected }: { feed: (typeof feeds)[number]; selecte
       {(entries) => entries.length === 0 ? <Empty icon="check" title={feed.empty}>{feed.why}</Empty> : (
         <div class="feed">
           {entries.slice(0, maxEntries).map(({ id, state, headline, detail, changed_at }) => (
-            <a key={feed.value === 'activity' ? `${id} ${state}` : id} href={href(['incidents', String(id)])} aria-current={id === selected}>
+            <a key={feed.value === 'activity' ? `${id} ${state} ${changed_at}` : id} href={href(['incidents', String(id)])} aria-current={id === selected}>
               <span><State state={state} /></span>
               <div class="grow"><strong class="clip">{headline}</strong><span class="clip muted">#{id} · {detail}</span></div>
               <span class="muted"><Ago time={changed_at} /></span>

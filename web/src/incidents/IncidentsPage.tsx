@@ -1,5 +1,5 @@
 import './incidents.css';
-import { useState } from 'preact/hooks';
+import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { useLiveSelect } from '../api/hooks';
 import { href, useRoute } from '../shell/route';
 import { Button } from '../ui/Button';
@@ -31,6 +31,14 @@ export function IncidentsPage() {
   const selected = /^\d{1,15}$/.test(item) ? Number(item) : undefined;
   const [shown, setShown] = useState<string>('open');
   const alerts = useLiveSelect<Alert>('SELECT * EXCLUDE (evaluated_at) FROM sys.alerts ORDER BY name');
+  const side = useRef<HTMLDivElement>(null);
+  const opener = useRef<HTMLElement>(null);
+  // The details come after every entry of the list, so the keyboard is taken there and back.
+  useLayoutEffect(() => {
+    if (selected === undefined) return opener.current?.focus();
+    opener.current = document.activeElement as HTMLElement;
+    side.current?.focus();
+  }, [selected]);
   return (
     <Page title="Incidents" lead="What your alerts have found, and who is on it.">
       <Await loaded={alerts}>
@@ -47,7 +55,7 @@ export function IncidentsPage() {
               <header class="card-head"><Segments label="Show" choices={feeds} value={shown} onChange={setShown} /></header>
               <Feed feed={feeds.find(({ value }) => value === shown) ?? feeds[0]} selected={selected} />
             </section>
-            <div class={selected === undefined ? 'incidents-side' : 'incidents-side chosen'}>
+            <div ref={side} tabIndex={-1} class={selected === undefined ? 'incidents-side' : 'incidents-side chosen'}>
               {selected === undefined ? <Alerts alerts={list} /> : <Detail key={selected} id={selected} />}
             </div>
           </div>

@@ -1,4 +1,4 @@
-import { useCallback, useEffect, useState } from 'preact/hooks';
+import { useCallback, useEffect, useRef, useState } from 'preact/hooks';
 import { useLoad } from '../api/hooks';
 import { spellName } from '../query/schema';
 import { href } from '../shell/route';
@@ -16,8 +16,14 @@ interface Props {
   onBack: () => void;
 }
 
-/** Sends the file as one commit, for as long as it is rendered. */
-export function Storing({ file, stream, params, onBack }: Props) {
+/** Sends the file as one commit, for as long as it is rendered. It takes the focus from the button that it replaces. */
+export function Storing(props: Props) {
+  const frame = useRef<HTMLDivElement>(null);
+  useEffect(() => frame.current?.focus(), []);
+  return <div ref={frame} class="stack storing" tabIndex={-1} aria-live="polite"><Progress {...props} /></div>;
+}
+
+function Progress({ file, stream, params, onBack }: Props) {
   const [share, setShare] = useState(0);
   const [load, setLoad] = useState<'once' | 'again'>('once');
   const { data: receipt, error } = useLoad(useCallback((signal: AbortSignal) => upload({
