@@ -10,6 +10,7 @@ import (
 	"github.com/freshetdb/freshet/internal/duck"
 	"github.com/freshetdb/freshet/internal/eventlog"
 	"github.com/freshetdb/freshet/internal/fault"
+	"github.com/freshetdb/freshet/internal/pgcatalog"
 	"github.com/freshetdb/freshet/internal/schema"
 	"github.com/freshetdb/freshet/internal/syntax"
 )
@@ -37,7 +38,7 @@ func (e *Engine) insert(ctx context.Context, s *syntax.Insert, request Request) 
 	if err != nil {
 		return nil, err
 	}
-	in.keepCellsApart(s.Query)
+	in.keepCellsApart(ctx, s.Query)
 	err = e.each(ctx, s.Query, request.Params, func(table *duck.Table) error {
 		if given := len(table.Columns()); given != len(in.targets) {
 			return fault.New(fault.Invalid, "INSERT gives %d values for %d columns", given, len(in.targets)).
@@ -126,21 +127,31 @@ func newInserter(stream *eventlog.Stream, columns []syntax.Name) (in *inserter, 
 
 // keepCellsApart makes each value of a VALUES list text on its own. Otherwise DuckDB would first give a
 // column's values one type, and round a long integer for the sake of a float in another row.
-func (in *inserter) keepCellsApart(q *syntax.Query) {
+func (in *inserter) keepCellsApart(ctx context.Context, q *syntax.Query) {
 	if q.From == nil || q.From.Type != syntax.Values {
 		return
 	}
 	for _, row := range q.From.Values {
 		for i, cell := range row[:min(len(row), len(in.targets))] {
-			switch kind := in.stream.Columns[in.targets[i]].Type.Kind; {
+			column := in.stream.Columns[in.targets[i]]
+			row[i] = asMeant(ctx, cell, column)
+			switch kind := column.Type.Kind; {
 			case kind == schema.Blob:
-				row[i] = syntax.CastTo(cell, "BLOB")
+				row[i] = syntax.CastTo(row[i], "BLOB")
 			case kind == schema.JSON || kind == schema.List, cell.Literal != nil && cell.Literal.Kind == "STRING":
 			default:
 				row[i] = syntax.CastTo(cell, "VARCHAR")
 			}
 		}
 	}
+}
+
+// asMeant reads what a Postgres client stores in a column, since some drivers write their parameters into the SQL.
+func asMeant(ctx context.Context, value *syntax.Expr, column schema.Column) *syntax.Expr {
+	if !pgcatalog.IsClient(ctx) {
+		return value
+	}
+	return syntax.PostgresConstant(value, column.Type)
 }
 
 // read returns the rows that a query's values stand for. They are valid until the next call.

@@ -47,7 +47,7 @@ func (e *Engine) rewriteRows(ctx context.Context, table *eventlog.Stream, s *syn
 	// The query gives the new row, its _extra, and the old key.
 	s.Rows.Select = columnsOf(&s.Target, slices.Concat(schema.Names(schema.WithExtra(table.Columns)), table.Key))
 	for i, index := range indexes {
-		s.Rows.Select[index] = s.Set[i].Value
+		s.Rows.Select[index] = asMeant(ctx, s.Set[i].Value, table.Columns[index])
 	}
 	in, err := newInserter(table, nil)
 	if err != nil {

@@ -30,6 +30,9 @@ func WithSession(ctx context.Context, session *Session) context.Context {
 	return context.WithValue(ctx, sessionKey{}, session)
 }
 
+// IsClient says whether a call is a Postgres client's.
+func IsClient(ctx context.Context) bool { return ctx.Value(sessionKey{}) != nil }
+
 // Catalog is safe for concurrent use.
 type Catalog struct {
 	parser *syntax.Parser

@@ -1,4 +1,4 @@
-// Package pgtypes says which Postgres type stands for each of Freshet's and DuckDB's.
+// Package pgtypes says which Postgres type stands for each of Freshet's and DuckDB's, and reads arrays of them.
 package pgtypes
 
 import (

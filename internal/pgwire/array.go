@@ -91,21 +91,13 @@ func (c *codec) appendBinaryArray(out []byte, t *pgtypes.Type, list []byte) ([]b
 }
 
 // splitArray returns an array's values, still in Postgres's form, and its length in each dimension.
-func (c *codec) splitArray(data []byte, inBinary bool) (values [][]byte, lengths []int, err error) {
+func splitArray(data []byte, inBinary bool) (values [][]byte, lengths []int, err error) {
 	if inBinary {
 		return splitBinaryArray(data)
 	}
-	var array pgtype.Array[pgtype.Text]
-	if err := c.types.Scan(pgtype.TextArrayOID, pgtype.TextFormatCode, data, &array); err != nil {
-		return nil, nil, err
-	}
-	for _, dimension := range array.Dims {
-		lengths = append(lengths, int(dimension.Length))
-	}
-	for _, element := range array.Elements {
-		if values = append(values, nil); element.Valid {
-			values[len(values)-1] = append([]byte{}, element.String...)
-		}
+	values, lengths, ok := pgtypes.SplitArray(data)
+	if !ok {
+		return nil, nil, errNotArray
 	}
 	return values, lengths, nil
 }

@@ -23,7 +23,7 @@ func (c *codec) appendSpelled(out []byte, t *pgtypes.Type, data []byte, inBinary
 	case t.Elem != 0 && !inBinary && bytes.HasPrefix(data, []byte("[")) && !bytes.HasSuffix(data, []byte("}")):
 		return append(out, data...), nil // JSON already
 	case t.Elem != 0:
-		values, lengths, err := c.splitArray(data, inBinary)
+		values, lengths, err := splitArray(data, inBinary)
 		if err != nil {
 			return out, err
 		}

@@ -123,6 +123,20 @@ func TestEveryModeOfPgx(t *testing.T) {
 	}
 }
 
+// In the simple protocol a driver writes them into the SQL, as constants with no cast.
+func TestBytesAndArraysAsConstants(t *testing.T) {
+	c := connect(t).door.connect("default_query_exec_mode=simple_protocol")
+	c.run("CREATE TABLE s (k INT PRIMARY KEY, b BLOB, note TEXT, tags TEXT[], ns INT[], bs BLOB[], docs JSON[], oks BOOLEAN[])")
+	_, err := c.Exec(c.ctx, "INSERT INTO s VALUES (1, $1, $2, $3, $4, $5, $6, $7)",
+		[]byte{0, 255, 'A'}, `\x00ff`, []string{"a,b", "NULL"}, []int{1, 2}, [][]byte{{1, 2}, nil}, []string{`{"a":1}`}, []bool{true})
+	must(t, err)
+	c.want("FROM s", `1|\x00ff41|\x00ff|{"a,b","NULL"}|{1,2}|{"\\x0102",NULL}|{"{\"a\":1}"}|{t}`)
+	c.want(`UPDATE s SET b = '\x0102', ns = '{}' WHERE b = '\x00FF41'::bytea; SELECT b, ns FROM s`, `\x0102|{}`)
+	c.want(`INSERT INTO s (k) VALUES (1) ON CONFLICT DO UPDATE SET b = '\x', ns = '{NULL}'; SELECT b, ns FROM s`, `\x|{NULL}`)
+	c.want(`SELECT '\x00ff'::pg_catalog.bytea, '\x00ff'::BLOB, '\x00\xff'::bytea`, `\x00ff|\x006666|\x00ff`)
+	c.wantFailure("UPDATE s SET ns = '{1.5}'", "22P02")
+}
+
 func TestParametersInText(t *testing.T) {
 	c := connect(t)
 	c.run("CREATE STREAM s (n INT, d DECIMAL(12,2), tags TEXT[], grid INT[][], doc JSON, b BLOB)")

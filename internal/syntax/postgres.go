@@ -5,7 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/jackc/pgx/v5/pgtype"
+	"github.com/freshetdb/freshet/internal/pgtypes"
+	"github.com/freshetdb/freshet/internal/schema"
 )
 
 // PostgresCatalog is the schema of Postgres's own functions, types and collations.
@@ -50,6 +51,8 @@ func respelled(e *Expr) *Expr {
 		elements, isArray := arrayElements(e.Child)
 		if name := strings.ToUpper(e.CastType.TypeName); isArray && name == "LIST" {
 			e.Child = Call("list_value", elements...)
+		} else if name == "BYTEA" {
+			e.Child = hexBytes(e.Child)
 		} else if text, isText := e.Child.Quoted(); isText && (name == "TIMESTAMPTZ" || name == "TIMESTAMP WITH TIME ZONE") {
 			e.Child.Literal = Text(spacedOffset.ReplaceAllString(text, "$1$2")).Literal
 		}
@@ -95,19 +98,51 @@ func isSchema(name string) bool {
 	return slices.Contains([]string{"public", "sys", PostgresCatalog, "information_schema"}, strings.ToLower(name))
 }
 
+// PostgresConstant reads a constant with no cast as Postgres would for a column of a type. Anything else stays as it is.
+func PostgresConstant(e *Expr, column schema.Type) *Expr {
+	if column.Kind == schema.Blob {
+		return hexBytes(e)
+	}
+	if column.Kind != schema.List {
+		return e
+	}
+	elements, isArray := arrayElements(e)
+	if !isArray {
+		return e
+	}
+	for i, element := range elements {
+		switch column.Elem.Kind {
+		case schema.Blob:
+			elements[i] = CastTo(hexBytes(element), "BLOB")
+		case schema.JSON:
+			elements[i] = CastTo(element, "JSON")
+		default:
+		}
+	}
+	return Call("list_value", elements...)
+}
+
+var hexText = regexp.MustCompile(`^\\x((?:[0-9a-fA-F]{2})*)$`)
+
+// hexBytes reads a constant such as '\x00ff', of which DuckDB would take only two digits for a byte, and the rest for text.
+func hexBytes(e *Expr) *Expr {
+	text, _ := e.Quoted()
+	if digits := hexText.FindStringSubmatch(text); digits != nil {
+		return Call("from_hex", Text(digits[1]))
+	}
+	return e
+}
+
 // arrayElements reads a constant such as '{a,"b c",NULL}'.
 func arrayElements(e *Expr) (elements []*Expr, ok bool) {
 	text, _ := e.Quoted()
-	if !strings.HasPrefix(text, "{") {
+	values, lengths, ok := pgtypes.SplitArray([]byte(text))
+	if !ok || len(lengths) > 1 {
 		return nil, false
 	}
-	var array pgtype.Array[pgtype.Text]
-	if pgtype.NewMap().Scan(pgtype.TextArrayOID, pgtype.TextFormatCode, []byte(text), &array) != nil || len(array.Dims) > 1 {
-		return nil, false
-	}
-	for _, element := range array.Elements {
-		if element.Valid {
-			elements = append(elements, Text(element.String))
+	for _, value := range values {
+		if value != nil {
+			elements = append(elements, Text(string(value)))
 		} else {
 			elements = append(elements, Null())
 		}
