@@ -37,6 +37,9 @@ func TestCopyIn(t *testing.T) {
 		{"FROM STDIN (FORMAT csv, FORCE_NULL (n), FORCE_NOT_NULL (note))", `"",`, "NULL|"},
 		{"(n) FROM STDIN (FORMAT csv)", "\n1\n", "NULL|NULL;1|NULL"},
 		{"FROM STDIN", "", ""},
+		{"(note, n) FROM STDIN CSV", "\ufeff\"a\",1\r\n\ufeff,2\r\n", "1|a;2|\ufeff"},
+		{"FROM STDIN CSV HEADER", "n,note\r1,\"a\rb\"\r2,c\r", "1|a\rb;2|c"},
+		{"FROM STDIN", "1\ta\r\n2\tb\rc\r\n", "1|a;2|b\rc"},
 	} {
 		if err := c.copyIn("COPY public.events "+test.clauses, test.data); err != nil {
 			t.Errorf("%s: %v", test.clauses, err)
@@ -52,6 +55,9 @@ func TestABadCopyStoresNothing(t *testing.T) {
 	for _, test := range []struct{ clauses, data, state, part string }{
 		{"", "1\ta\n1.5\tb\n3\tc\n", "22P02", "line 2"},
 		{"", "1\ta\tb\n", "22P02", "3 values for 2 columns"},
+		{"CSV", "1;a\n", "22P02", "DELIMITER ','"},
+		{"CSV", "1,a\n\n", "22P02", "line 2: the line is empty"},
+		{"CSV HEADER", "\xff\xfen\x00", "22P04", "UTF-16"},
 		{"", "1\t\xff\n", "22P02", "UTF-8"},
 		{"", "1\ta\n\\.\n2\tb\n", "22P04", "follows"},
 		{"CSV", "1,\"a\nb\"\n2,\"b\n", "22P02", "line 3"},
@@ -64,7 +70,7 @@ func TestABadCopyStoresNothing(t *testing.T) {
 	} {
 		wantState(t, c.copyIn("COPY events FROM STDIN "+test.clauses, test.data), test.state, test.part)
 	}
-	wantState(t, c.copyIn("COPY events (nte) FROM STDIN", "1\n"), "42000", "note")
+	wantState(t, c.copyIn("COPY events (nte) FROM STDIN", "1\n"), "42703", "note")
 	_, err := c.PgConn().CopyFrom(c.ctx, io.MultiReader(strings.NewReader("1\ta\n2\tb"), iotest.ErrReader(errors.New("no more"))), "COPY events FROM STDIN")
 	wantState(t, err, "57014", "no more")
 	_, err = c.PgConn().CopyFrom(c.ctx, strings.NewReader("1\t"+strings.Repeat("x", 33<<20)), "COPY events FROM STDIN")
@@ -93,7 +99,7 @@ func TestCopyFromOfPgx(t *testing.T) {
 	at := time.Date(2026, 1, 2, 3, 4, 5, 0, time.UTC)
 	copied, err := c.CopyFrom(c.ctx, pgx.Identifier{"public", "s"}, []string{"n", "ts", "f", "d", "tags", "doc", "b", "u", "day", "ok", "huge"},
 		pgx.CopyFromSlice(count, func(i int) ([]any, error) {
-			return []any{i, at, 1.234, 1.25, []string{"a", ""}, map[string]int{"k":1}, []byte{0, 255}, [16]byte{15: 1}, at, true, 10000}, nil
+			return []any{i, at, 1.234, 1.25, []string{"a", ""}, map[string]int{"k": 1}, []byte{0, 255}, [16]byte{15: 1}, at, true, 10000}, nil
 		}))
 	must(t, err)
 	wantEqual(t, copied, count)

@@ -95,6 +95,8 @@ type copyReader struct {
 	scanned  int
 	inQuotes bool
 	lines    int64
+	// bareReturns says that lines end as the first did, with a carriage return alone.
+	bareReturns bool
 
 	// fields are as the client sent them, and values as the engine takes them.
 	fields, values cells
@@ -127,6 +129,12 @@ func (r *copyReader) Next() (*engine.Record, error) {
 	// After a failed read the scanner offers what it has as a last record, which it is not.
 	for r.scanner.Scan() && r.scanner.Err() == nil {
 		raw := r.scanner.Bytes()
+		if r.lines == 0 && !r.binary {
+			if bytes.HasPrefix(raw, []byte("\xff\xfe")) || bytes.HasPrefix(raw, []byte("\xfe\xff")) {
+				return nil, refusal(badCopyFormat, "nothing was stored: the data is UTF-16, and COPY reads UTF-8").hint("freshet load reads other encodings")
+			}
+			raw = bytes.TrimPrefix(raw, []byte("\ufeff")) // as spreadsheets save it
+		}
 		r.record = engine.Record{Line: r.lines + 1, Raw: raw}
 		if !r.binary {
 			r.lines += 1 + int64(bytes.Count(raw, []byte("\n")))
@@ -172,7 +180,13 @@ func (r *copyReader) spell(raw []byte) error {
 	if err := r.split(raw); err != nil {
 		return err
 	}
-	if len(r.fields.values) != len(r.types) {
+	switch {
+	case len(r.fields.values) == len(r.types):
+	case len(raw) == 0:
+		return errors.New("the line is empty")
+	case len(r.fields.values) == 1:
+		return fmt.Errorf("the row has 1 value for %d columns: %.40q lacks the DELIMITER %q", len(r.types), raw, r.delimiter)
+	default:
 		return fmt.Errorf("the row has %d values for %d columns", len(r.fields.values), len(r.types))
 	}
 	r.values.reset()

@@ -26,6 +26,15 @@ func (r *copyReader) cutLine(data []byte, atEnd bool) (advance int, line []byte,
 		case b == '\n' && !r.inQuotes:
 			r.scanned = 0
 			return i + 1, bytes.TrimSuffix(data[:i], []byte("\r")), nil
+		case b == '\r' && !r.inQuotes && (r.lines == 0 || r.bareReturns):
+			if i+1 == len(data) && !atEnd {
+				r.scanned = i
+				return 0, nil, nil
+			}
+			if r.bareReturns = !bytes.HasPrefix(data[i+1:], []byte("\n")); r.bareReturns {
+				r.scanned = 0
+				return i + 1, data[:i], nil
+			}
 		}
 	}
 	if r.scanned = len(data); !atEnd || len(data) == 0 {

@@ -110,7 +110,7 @@ func report(severity string, err error, sql string) *pgproto3.ErrorResponse {
 	errors.As(err, &own)
 	own.state = cmp.Or(own.state, state(pgcatalog.State(known.Message)))
 	response := &pgproto3.ErrorResponse{
-		Severity: severity, SeverityUnlocalized: severity, Code: string(cmp.Or(own.state, stateOfCode[known.Code], internalError)),
+		Severity: severity, SeverityUnlocalized: severity, Code: string(cmp.Or(own.state, narrowState(known), stateOfCode[known.Code], internalError)),
 		Message: printable(known.Message), Hint: printable(known.Hint), Routine: own.routine,
 	}
 	if known.Position > 0 && known.Position <= len(sql)+1 && sql != "" {

@@ -22,7 +22,7 @@ func TestErrors(t *testing.T) {
 	c := connect(t)
 	// A position counts characters, from the start of the script.
 	wantEqual(t, c.wantFailure("SELECT 'é'; FROM evnts", "42P01", `did you mean "events"`).Position, 18)
-	wantEqual(t, c.wantFailure("COPY (SELECT nope FROM events) TO STDOUT", "42000").Position, 14)
+	wantEqual(t, c.wantFailure("COPY (SELECT nope FROM events) TO STDOUT", "42703").Position, 14)
 	wantEqual(t, c.wantFailure("DECLARE c CURSOR FOR SUBSCRIBE FROM evnts", "42P01").Position, 37)
 	_, err := c.withText("  SELECT $1 FROM evnts", "1")
 	wantEqual(t, wantState(t, err, "42P01").Position, 18)
@@ -36,6 +36,33 @@ func TestErrors(t *testing.T) {
 	c.wantFailure("COPY events FROM 'events.csv'", "42501", `\copy`)
 	c.wantFailure("INSERT INTO events VALUES (1, ''); SELEC; INSERT INTO events VALUES (2, '')", "42601")
 	c.want("SELECT n FROM events", "1")
+}
+
+func TestStatesThatProgramsCatch(t *testing.T) {
+	c := connect(t)
+	c.run("CREATE TABLE keyed (k INT PRIMARY KEY, v INT NOT NULL); INSERT INTO keyed VALUES (1, 1), (2, 2); CREATE VIEW v AS FROM keyed")
+	for sql, state := range map[string]string{
+		"SELECT nope":                                  "42703",
+		"SELECT nope FROM events":                      "42703",
+		"SELECT e.nope FROM events e":                  "42703",
+		"UPDATE keyed SET nope = 1":                    "42703",
+		"SELECT nope(1)":                               "42883",
+		"SELECT sqrt(1, 2)":                            "42883",
+		"SELECT n, count(*) FROM events GROUP BY note": "42803",
+		"SELECT n FROM events a, events b":             "42702",
+		"ALTER STREAM events ADD COLUMN n INT":         "42701",
+		"DROP TOKEN nope":                              "42704",
+		"DROP TABLE keyed":                             "2BP01",
+		"INSERT INTO keyed VALUES (3, NULL)":           "23502",
+		"UPDATE keyed SET k = 1":                       "23505",
+		"SELECT 'x'::INT":                              "22P02",
+		"SELECT 2147483647 + 1":                        "22003",
+		"SELECT 300::TINYINT":                          "22003",
+		// Users' values do not choose the state.
+		"INSERT INTO keyed VALUES ('column v is NOT NULL, and its value is missing or null', 1)": "22P02",
+	} {
+		c.wantFailure(sql, state)
+	}
 }
 
 func TestSettings(t *testing.T) {
