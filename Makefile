@@ -22,8 +22,8 @@ build: console
 console: web/node_modules/.package-lock.json
 	cd web && npm run --silent build -- --logLevel warn
 
-web/node_modules/.package-lock.json: web/package-lock.json
-	cd web && npm ci --ignore-scripts --no-audit --no-fund
+%/node_modules/.package-lock.json: %/package-lock.json
+	cd $* && npm ci --ignore-scripts --no-audit --no-fund
 
 demo: build
 	bin/freshet demo
@@ -36,7 +36,9 @@ test-full: test programs build
 	go test -tags full -run "^($$(sed -n 's/^func \(Test[^(]*\)(.*/\1/p' $(TAGGED) | paste -sd'|' -))$$" $(sort $(dir $(TAGGED)))
 	cd web && npm test
 
-programs: $(if $(shell command -v prometheus-alertmanager),,.cache/alertmanager) \
+programs: test/e2e/testdata/drivers/node_modules/.package-lock.json \
+	$(if $(wildcard /usr/lib/python3/dist-packages/psycopg),,$(DEBIAN)/python3-psycopg) \
+	$(if $(shell command -v prometheus-alertmanager),,.cache/alertmanager) \
 	$(if $(shell command -v initdb)$(wildcard /usr/lib/postgresql/*/bin/initdb),,$(DEBIAN)/postgresql) \
 	$(if $(shell command -v mariadbd)$(wildcard /usr/sbin/mariadbd),,$(DEBIAN)/mariadb-server-core) \
 	$(if $(shell command -v psql),,$(DEBIAN)/postgresql-client) \
@@ -56,6 +58,9 @@ $(DEBIAN)/%:
 
 # The server's install script needs my_print_defaults beside it.
 $(DEBIAN)/mariadb-server-core: ALSO = mariadb-client-core
+
+# Python finds a library that is not installed only by the link that this package has.
+$(DEBIAN)/python3-psycopg: ALSO = libpq-dev
 
 # Alertmanager has the path of its templates built in, so that is changed to a relative one of the same length.
 .cache/alertmanager:
@@ -81,4 +86,4 @@ bench: build
 	go run ./bench $(BENCH)
 
 clean:
-	rm -rf bin web/node_modules web/dist/console .cache $(DEBIAN)
+	rm -rf bin test/e2e/testdata/drivers/node_modules web/node_modules web/dist/console .cache $(DEBIAN)

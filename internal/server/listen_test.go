@@ -4,6 +4,7 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"encoding/pem"
+	"log/slog"
 	"net"
 	"net/http/httptest"
 	"os"
@@ -38,6 +39,26 @@ func TestAnOpenServerRefusesOtherAddressesBeforeItBinds(t *testing.T) {
 				t.Errorf("%s %s made %v (%v)", flag, wide, made, err)
 			}
 		}
+	}
+}
+
+func TestATakenPostgresAddressIsAnErrorOnlyIfAskedFor(t *testing.T) {
+	held, err := net.Listen("tcp", "127.0.0.1:0")
+	must(t, err)
+	defer held.Close()
+	var log strings.Builder
+	config := onLoopback(t, "")
+	config.PGListen, config.Logger = held.Addr().String(), slog.New(slog.NewTextHandler(&log, nil))
+	if _, err := server.Start(t.Context(), config); !fault.Is(err, fault.Unavailable) || !strings.Contains(fault.From(err).Hint, "--pg-listen") {
+		t.Errorf("got %v", err)
+	}
+
+	config.PGOptional = true
+	s, err := server.Start(t.Context(), config)
+	must(t, err)
+	must(t, s.Close())
+	if s.PostgresURL() != "" || !strings.Contains(log.String(), "WARN") || !strings.Contains(log.String(), "--pg-listen") {
+		t.Errorf("the server has the door %q, and logged %q", s.PostgresURL(), &log)
 	}
 }
 

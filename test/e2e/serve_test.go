@@ -73,16 +73,21 @@ func TestTerminationFinishesAWrite(t *testing.T) {
 	wantText(t, freshet(t, 0, "sql", "--data", dir, "--format", "json", "-c", "FROM events"), `{"n":7}`)
 }
 
-func TestTokenOverTLS(t *testing.T) {
-	// The standard library has a certificate for 127.0.0.1.
+// loopbackCertificate borrows the standard library's, which is for 127.0.0.1.
+func loopbackCertificate(t *testing.T) (certFile, keyFile string) {
 	donor := httptest.NewTLSServer(nil)
 	donor.Close()
 	key, err := x509.MarshalPKCS8PrivateKey(donor.TLS.Certificates[0].PrivateKey)
 	if err != nil {
 		t.Fatal(err)
 	}
-	certFile := writeFile(t, "cert.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: donor.Certificate().Raw})))
-	keyFile := writeFile(t, "key.pem", string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})))
+	certFile = writeFile(t, "cert.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: donor.Certificate().Raw})))
+	keyFile = writeFile(t, "key.pem", string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})))
+	return certFile, keyFile
+}
+
+func TestTokenOverTLS(t *testing.T) {
+	certFile, keyFile := loopbackCertificate(t)
 	s := serve(t, "--admin-token", "sesame", "--tls-cert", certFile, "--tls-key", keyFile)
 
 	load := []string{"load", "events", writeFile(t, "a.json", `{"n":1}`), "--create", "--server", s.url}
