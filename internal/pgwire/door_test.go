@@ -95,19 +95,19 @@ func wantEqual[T comparable](t *testing.T, got, want T) {
 }
 
 // wantState checks an error's SQLSTATE, and that its message or hint has some parts.
-func wantState(t *testing.T, err error, state string, parts ...string) *pgconn.PgError {
+func wantState(t *testing.T, err error, state string, parts ...string) pgconn.PgError {
 	t.Helper()
 	var failure *pgconn.PgError
 	if !errors.As(err, &failure) || failure.Code != state {
 		t.Errorf("got %v, want SQLSTATE %s", err, state)
-		return &pgconn.PgError{}
+		return pgconn.PgError{}
 	}
 	for _, part := range parts {
 		if !strings.Contains(failure.Message+"\n"+failure.Hint, part) {
 			t.Errorf("no %q in %q or its hint %q", part, failure.Message, failure.Hint)
 		}
 	}
-	return failure
+	return *failure
 }
 
 // spell gives rows in text, with | between values and ; between rows, or else the tag.
@@ -156,7 +156,7 @@ func (c client) want(sql, want string) {
 	}
 }
 
-func (c client) wantFailure(sql, state string, parts ...string) *pgconn.PgError {
+func (c client) wantFailure(sql, state string, parts ...string) pgconn.PgError {
 	c.t.Helper()
 	_, err := c.try(sql)
 	return wantState(c.t, fmt.Errorf("%s: %w", sql, err), state, parts...)

@@ -74,7 +74,7 @@ func TestSettings(t *testing.T) {
 	c.want("BEGIN; SET LOCAL my.own = 6; SHOW my.own", "6")
 	c.want("COMMIT; BEGIN; SET my.own = 7; ROLLBACK; SHOW my.own", "5")
 	c.want("SHOW TRANSACTION ISOLATION LEVEL", "read committed")
-	c.wantFailure("SET statment_timeout = 1", "42704", "statement_timeout")
+	c.wantFailure("SET statement_timeot = 1", "42704", "statement_timeout")
 	c.wantFailure("SHOW nonsense", "42704")
 	c.wantFailure("SET client_encoding = 'LATIN1'", "22023", "UTF8")
 	c.wantFailure("SET DateStyle = 'German'", "22023")
