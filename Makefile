@@ -44,6 +44,7 @@ programs: test/e2e/testdata/drivers/node_modules/.package-lock.json \
 	$(if $(shell command -v psql),,$(DEBIAN)/postgresql-client) \
 	$(if $(shell command -v java),,$(DEBIAN)/default-jre-headless) \
 	$(if $(wildcard /usr/share/java/postgresql.jar),,$(DEBIAN)/libpostgresql-jdbc-java) \
+	$(if $(shell command -v weed),,$(DEBIAN)/seaweedfs/conda) \
 	$(if $(shell command -v kcat),,$(DEBIAN)/kcat)
 
 # A Debian package and what the system lacks for it, unpacked and not installed, which needs no root and starts no service.
@@ -55,6 +56,10 @@ $(DEBIAN)/%:
 	cd $@.new && for package in *.deb; do dpkg -x $$package . && rm $$package || exit; done
 	cd $@.new && find . -lname '/etc/*' -exec sh -c 'ln -sfnr ".$$(readlink "$$0")" "$$0"' {} ';'
 	mv $@.new $@
+
+# What Debian lacks comes from conda-forge.
+$(DEBIAN)/%/conda:
+	micromamba create --quiet --yes --prefix $(abspath $@) --override-channels --channel conda-forge $* || { rm -rf $@; exit 1; }
 
 # The server's install script needs my_print_defaults beside it.
 $(DEBIAN)/mariadb-server-core: ALSO = mariadb-client-core

@@ -3,9 +3,13 @@ package test
 
 import (
 	"context"
+	"fmt"
 	"log/slog"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -26,39 +30,77 @@ type failer interface {
 	Fatalf(format string, args ...any)
 }
 
+// database is one engine, or several nodes that take turns at its statements and writes.
 type database struct {
 	*engine.Engine
 	t      failer
 	config engine.Config
+	nodes  []*engine.Engine
+	turns  atomic.Int64
+	// losePartials is for a database that is closed.
+	losePartials func()
 }
 
-func open(t *testing.T, config engine.Config) *database {
+type opener func(*testing.T, engine.Config) *database
+
+func open(t *testing.T, config engine.Config) *database { return openNodes(t, config, 1) }
+
+func openNodes(t *testing.T, config engine.Config, count int) *database {
 	// The name has what a path must not be taken for: a pattern, a partition and a quote.
-	config.Dir = t.TempDir() + "/it's [a]=b?"
-	db := openAt(t, config)
+	config.Dir, config.Logger = t.TempDir()+"/it's [a]=b?", slog.New(slog.DiscardHandler)
+	db := &database{t: t, config: config, nodes: make([]*engine.Engine, count), losePartials: func() {
+		if err := os.RemoveAll(filepath.Join(config.Dir, "partials")); err != nil {
+			t.Fatal(err)
+		}
+	}}
+	db.start()
 	t.Cleanup(db.close)
 	return db
 }
 
 func openAt(t failer, config engine.Config) *database {
 	config.Logger = slog.New(slog.DiscardHandler)
-	db := &database{t: t, config: config}
+	db := &database{t: t, config: config, nodes: make([]*engine.Engine, 1)}
 	db.start()
 	return db
 }
 
 func (db *database) start() {
 	db.t.Helper()
-	var err error
-	if db.Engine, err = engine.Open(background, db.config); err != nil {
-		db.t.Fatalf("open: %v", err)
+	for i := range db.nodes {
+		config := db.config
+		config.Dir += strings.Repeat("+", i)
+		if len(db.nodes) > 1 {
+			config.Cluster.Name = fmt.Sprint("node", i)
+		}
+		var err error
+		if db.nodes[i], err = engine.Open(background, config); err != nil {
+			db.t.Fatalf("open: %v", err)
+		}
 	}
+	db.Engine = db.nodes[0]
 }
 
 func (db *database) close() {
-	if err := db.Close(); err != nil {
-		db.t.Fatalf("close: %v", err)
+	for _, node := range db.nodes {
+		if err := node.Close(); err != nil {
+			db.t.Fatalf("close: %v", err)
+		}
 	}
+}
+
+// next mostly alternates, but not always, so that no kind of step keeps to one node.
+func (db *database) next() *engine.Engine {
+	turn := int(db.turns.Add(1))
+	return db.nodes[(turn+turn/7)%len(db.nodes)]
+}
+
+func (db *database) Exec(ctx context.Context, request engine.Request) (*engine.Result, error) {
+	return db.next().Exec(ctx, request)
+}
+
+func (db *database) Write(ctx context.Context, w engine.Write) (*engine.Receipt, error) {
+	return db.next().Write(ctx, w)
 }
 
 func (db *database) restart() {

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
-	"path/filepath"
 	"strconv"
 	"strings"
 	"testing"
@@ -40,7 +39,9 @@ type trial struct {
 }
 
 // FRESHET_TEST_SEEDS asks for more seeds than the usual few. One that fails replays with -run.
-func TestViewsEqualTheirQueries(t *testing.T) {
+func TestViewsEqualTheirQueries(t *testing.T) { runTrials(t, open) }
+
+func runTrials(t *testing.T, open opener) {
 	seeds, _ := strconv.Atoi(os.Getenv("FRESHET_TEST_SEEDS"))
 	compared, passed := map[*shape]bool{}, 0
 	for seed := range max(seeds, usualSeeds) {
@@ -49,7 +50,7 @@ func TestViewsEqualTheirQueries(t *testing.T) {
 			if seed >= usualSeeds {
 				steps = extraSteps
 			}
-			newTrial(t, seed, compared).run(steps, seed%2 == 1)
+			newTrial(t, open(t, tiny), seed, compared).run(steps, seed%2 == 1)
 			passed++
 		})
 		if seed == usualSeeds-1 && passed == usualSeeds {
@@ -62,9 +63,9 @@ func TestViewsEqualTheirQueries(t *testing.T) {
 	}
 }
 
-func newTrial(t *testing.T, seed int, compared map[*shape]bool) *trial {
+func newTrial(t *testing.T, db *database, seed int, compared map[*shape]bool) *trial {
 	r := &trial{
-		t: t, random: rand.New(rand.NewPCG(uint64(seed), 1)), db: open(t, tiny), oracle: openOracle(t),
+		t: t, random: rand.New(rand.NewPCG(uint64(seed), 1)), db: db, oracle: openOracle(t),
 		model: history{expiries: map[string]modelExpiry{}}, clock: firstEventTime, nType: "SMALLINT", hand: deal(seed), compared: compared,
 	}
 	t.Cleanup(func() {
@@ -151,9 +152,7 @@ func (r *trial) losePartials() {
 	}
 	r.note("restart without partials")
 	r.db.close()
-	if err := os.RemoveAll(filepath.Join(r.db.config.Dir, "partials")); err != nil {
-		r.t.Fatal(err)
-	}
+	r.db.losePartials()
 	r.db.start()
 }
 

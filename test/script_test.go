@@ -18,7 +18,9 @@ import (
 // A ^ in SQL marks where the error must point, and a … in a row stands for any one value.
 // Each script runs with the usual sizes, and again with tiny ones, where every paragraph is followed by a compaction.
 // Each ends with a restart and VERIFY.
-func TestScripts(t *testing.T) {
+func TestScripts(t *testing.T) { runScripts(t, open) }
+
+func runScripts(t *testing.T, open opener) {
 	paths, _ := filepath.Glob("sql/*.txt")
 	if len(paths) == 0 {
 		t.Fatal("no scripts")

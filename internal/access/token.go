@@ -19,7 +19,8 @@ import (
 )
 
 const (
-	recordKind = "token"
+	// RecordKind is that of tokens in the catalog.
+	RecordKind = "token"
 	mostTokens = 10_000
 	// secretPrefix lets a scanner of leaked secrets know one of ours.
 	secretPrefix = "freshet_"
@@ -40,10 +41,17 @@ type token struct {
 	revoke context.CancelFunc
 }
 
+// Refresh takes in what other nodes have created and dropped.
+func (k *Keyring) Refresh(ctx context.Context) error {
+	k.changing.Lock()
+	defer k.changing.Unlock()
+	return k.reload(ctx)
+}
+
 // reload makes the catalog's tokens the valid ones.
 func (k *Keyring) reload(ctx context.Context) error {
 	old, next := *k.tokens.Load(), map[handle]*token{}
-	for record, err := range catalog.Records(ctx, k.catalog, catalog.RecordsWithPrefix(recordKind, "")) {
+	for record, err := range catalog.Records(ctx, k.catalog, catalog.RecordsWithPrefix(RecordKind, "")) {
 		t := &token{}
 		if err != nil {
 			return err
@@ -110,7 +118,7 @@ func (k *Keyring) Create(ctx context.Context, s *syntax.CreateToken) (secret str
 	if err != nil {
 		return "", err
 	}
-	return secret, k.apply(ctx, &catalog.Change{Records: []catalog.Record{{Kind: recordKind, Key: schema.NameKey(s.Name.Text), Value: value}}})
+	return secret, k.apply(ctx, &catalog.Change{Records: []catalog.Record{{Kind: RecordKind, Key: schema.NameKey(s.Name.Text), Value: value}}})
 }
 
 func roleOf(s *syntax.CreateToken) (role Role, err error) {
@@ -135,7 +143,7 @@ func (k *Keyring) Drop(ctx context.Context, s *syntax.DropToken) error {
 	defer k.changing.Unlock()
 	switch {
 	case k.Has(s.Name.Text):
-		return k.apply(ctx, &catalog.Change{DropRecords: []catalog.RecordRange{catalog.OneRecord(recordKind, schema.NameKey(s.Name.Text))}})
+		return k.apply(ctx, &catalog.Change{DropRecords: []catalog.RecordRange{catalog.OneRecord(RecordKind, schema.NameKey(s.Name.Text))}})
 	case s.IfExists:
 		return nil
 	}

@@ -48,14 +48,15 @@ func (m *Manager) Create(ctx context.Context, s *syntax.CreateAlert) error {
 		}
 	}
 	if a != nil {
-		return a.replace(ctx, d, l, baseline)
+		return a.halted(ctx, func(ctx context.Context) error { return a.replace(ctx, d, l, baseline) })
 	}
-	a = m.newAlert(rand.Text())
+	a = m.newAlert(rand.Text(), d)
 	if err := a.update(ctx, func(s *step) error { return s.adopt(d, l, baseline) }); err != nil {
 		return err
 	}
-	m.alerts.Store(schema.NameKey(d.Name), a)
-	a.start()
+	m.roster.Lock()
+	defer m.roster.Unlock()
+	m.admit(a)
 	return nil
 }
 
@@ -92,8 +93,6 @@ func (m *Manager) baseline(ctx context.Context, query string, shape live.Shape) 
 }
 
 func (a *alert) replace(ctx context.Context, d *definition, l *layout, baseline *live.Event) error {
-	a.stop()
-	defer a.start()
 	if baseline != nil && a.defined().Events {
 		a.catchUp(ctx, baseline.Commit)
 	}

@@ -11,13 +11,13 @@ import (
 	"log/slog"
 	"net/http"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/freshetdb/freshet/internal/catalog"
+	"github.com/freshetdb/freshet/internal/cluster"
 	"github.com/freshetdb/freshet/internal/fault"
 	"github.com/freshetdb/freshet/internal/live"
 	"github.com/freshetdb/freshet/internal/schema"
@@ -38,54 +38,63 @@ type Tuning struct {
 // Manager runs a database's alerts. Callers serialize Start, Create, Drop and Close; the rest is safe for concurrent use.
 type Manager struct {
 	catalog catalog.Catalog
+	node    *cluster.Node
 	hub     *live.Hub
 	logger  *slog.Logger
 	tuning  Tuning
 	client  *http.Client
 
 	lastID atomic.Int64
-	alerts sync.Map // name's key to *alert
+	// numbering is held, in a cluster, from giving out an id to storing the last.
+	numbering cluster.Mutex
+
+	// roster is held to change alerts and started.
+	roster  sync.Mutex
+	started bool
+	alerts  sync.Map // name's key to *alert
+	byID    sync.Map
+	workers sync.WaitGroup
 }
 
-// Open reads the stored alerts, which wait for Start.
-func Open(ctx context.Context, c catalog.Catalog, logger *slog.Logger, tuning Tuning) (*Manager, error) {
-	m := &Manager{catalog: c, logger: logger, tuning: Tuning{
+// Open reads the stored alerts, which wait for Start. The node is nil on a single machine.
+func Open(ctx context.Context, c catalog.Catalog, node *cluster.Node, logger *slog.Logger, tuning Tuning) (*Manager, error) {
+	m := &Manager{catalog: c, node: node, numbering: cluster.Mutex{Node: node, Name: "incident ids"}, logger: logger, tuning: Tuning{
 		History: cmp.Or(tuning.History, 10_000), Timeout: cmp.Or(tuning.Timeout, 10*time.Second),
 		LongestPause: cmp.Or(tuning.LongestPause, 30*time.Second), RemindEvery: cmp.Or(tuning.RemindEvery, time.Minute),
 	}}
 	m.client = webhook.NewClient(m.tuning.Timeout)
-	var ids []string
-	err := errors.Join(
-		each(ctx, c, catalog.OneRecord(kindLastID, ""), func(_ string, id int64) { m.lastID.Store(id) }),
-		each(ctx, c, catalog.RecordsWithPrefix(kindDefinition, ""), func(id string, _ definition) { ids = append(ids, id) }),
-	)
-	if err != nil {
+	if err := errors.Join(m.readLastID(ctx), m.Reload(ctx)); err != nil {
 		return nil, err
 	}
-	for _, id := range ids {
-		a := m.newAlert(id)
-		if err := errors.Join(a.load(ctx), each(ctx, c, a.records(kindDelivered), func(_ string, n int64) { a.delivered.Store(n) })); err != nil {
+	for _, a := range m.list() {
+		if err := a.refresh(ctx); err != nil {
 			return nil, err
 		}
 		m.lastID.Store(max(m.lastID.Load(), a.progress.LastID))
-		m.alerts.Store(schema.NameKey(a.definition.Name), a)
 	}
 	return m, nil
 }
 
-// Start has the alerts watch their queries and deliver their notifications.
-func (m *Manager) Start(hub *live.Hub) {
-	m.hub = hub
-	for _, a := range m.list() {
-		a.start()
+// Start lets alerts be created. If they are to run here, they watch their queries and deliver their notifications.
+func (m *Manager) Start(hub *live.Hub, run bool) {
+	m.roster.Lock()
+	defer m.roster.Unlock()
+	if m.hub, m.started = hub, run; run {
+		for _, a := range m.list() {
+			a.duty.Start()
+		}
 	}
 }
 
 // Close stops every alert. What is undelivered waits in the catalog.
 func (m *Manager) Close() {
+	m.roster.Lock()
+	m.started = false
 	for _, a := range m.list() {
-		a.stop()
+		a.duty.Cancel()
 	}
+	m.roster.Unlock()
+	m.workers.Wait()
 	m.client.CloseIdleConnections()
 }
 
@@ -156,21 +165,22 @@ func (m *Manager) Drop(ctx context.Context, s *syntax.DropAlert) error {
 	} else if a == nil {
 		return m.notFound(s.Name)
 	}
-	a.stop()
-	a.mu.Lock()
-	change := &catalog.Change{Records: []catalog.Record{{Kind: kindLastID, Value: strconv.AppendInt(nil, m.lastID.Load(), 10)}}}
-	for _, kind := range ownKinds {
-		change.DropRecords = append(change.DropRecords, a.records(kind))
-	}
-	err := m.catalog.Apply(ctx, change)
-	a.dropped = err == nil
-	a.mu.Unlock()
-	if err != nil {
-		a.start()
+	return a.halted(ctx, func(ctx context.Context) error {
+		err := a.update(ctx, func(s *step) error {
+			s.takeIDs() // the last may be only in its progress
+			for _, kind := range ownKinds {
+				s.drop(a.records(kind))
+			}
+			s.dropping = true
+			return nil
+		})
+		if err == nil {
+			m.roster.Lock()
+			defer m.roster.Unlock()
+			m.forget(a)
+		}
 		return err
-	}
-	m.alerts.Delete(schema.NameKey(s.Name.Text))
-	return nil
+	})
 }
 
 // Handle acknowledges or resolves an incident.
@@ -184,18 +194,35 @@ func (m *Manager) Handle(ctx context.Context, s *syntax.HandleIncident, author s
 			return unknown("an incident has no option", option.Name, "options", []string{"note"}).At(option.Offset)
 		}
 	}
+	var refusal error = fault.New(fault.NotFound, "there is no open incident %d", s.ID).WithHint("sys.incidents lists them, with their states")
 	for _, a := range m.list() {
-		var open *incident
-		var refusal error
-		err := a.update(ctx, func(step *step) error {
-			if open = step.findOpen(s.ID); open != nil {
-				refusal = step.handle(open, state, author, note)
-			}
-			return nil
-		})
-		if open != nil || err != nil {
-			return cmp.Or(err, refusal)
+		has, err := a.hasOpen(ctx, s.ID)
+		if err != nil {
+			return err
+		} else if !has {
+			continue
 		}
+		handle := func(ctx context.Context) error {
+			return a.update(ctx, func(step *step) error {
+				if open := step.findOpen(s.ID); open != nil {
+					refusal = step.handle(open, state, author, note)
+				}
+				return nil
+			})
+		}
+		if m.node == nil {
+			err = handle(ctx)
+		} else {
+			err = a.halted(ctx, handle)
+		}
+		return cmp.Or(err, refusal)
 	}
-	return fault.New(fault.NotFound, "there is no open incident %d", s.ID).WithHint("sys.incidents lists them, with their states")
+	return refusal
+}
+
+func (a *alert) hasOpen(ctx context.Context, id int64) (bool, error) {
+	err := a.refresh(ctx)
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.findOpen(id) != nil, err
 }

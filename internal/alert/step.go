@@ -17,6 +17,7 @@ const noticesPerRecord = 128
 // step is one transaction of an alert: its transitions, its notifications and its position.
 type step struct {
 	*alert
+	ctx    context.Context
 	now    time.Time
 	change catalog.Change
 	err    error
@@ -24,6 +25,9 @@ type step struct {
 	touched  map[*incident]bool
 	finished []*incident
 	notices  []notice
+	// returnIDs is set once the step has taken the ids, and so stores the last.
+	returnIDs func()
+	dropping  bool
 }
 
 // update runs a step, which changes the alert in memory, and stores it. If either fails, the next step starts from the catalog.
@@ -38,12 +42,18 @@ func (a *alert) update(ctx context.Context, run func(*step) error) error {
 			return err
 		}
 	}
-	s, before := &step{alert: a, now: time.Now().UTC().Truncate(time.Microsecond), touched: map[*incident]bool{}}, a.progress
+	s, before := &step{alert: a, ctx: ctx, now: time.Now().UTC().Truncate(time.Microsecond), touched: map[*incident]bool{}}, a.progress
 	err := run(s)
 	if err == nil {
-		err = s.store(context.WithoutCancel(ctx), before)
+		err = s.store(context.WithoutCancel(s.ctx), before)
 	}
-	a.stale = err != nil
+	if s.returnIDs != nil {
+		s.returnIDs()
+	}
+	if a.stale = err != nil; err == nil {
+		a.declared.Store(a.definition)
+		a.dropped = s.dropping
+	}
 	return err
 }
 
@@ -61,6 +71,9 @@ func (s *step) store(ctx context.Context, before progress) error {
 	}
 	if s.progress != before {
 		put(s, kindProgress, s.id, s.progress)
+	}
+	if s.returnIDs != nil {
+		put(s, kindLastID, "", s.manager.lastID.Load())
 	}
 	if s.err != nil || len(s.change.Records)+len(s.change.DropRecords) == 0 {
 		return s.err
@@ -107,7 +120,24 @@ func (s *step) drop(records catalog.RecordRange) {
 	s.change.DropRecords = append(s.change.DropRecords, records)
 }
 
+// takeIDs keeps other nodes from giving out ids until the step is over.
+func (s *step) takeIDs() {
+	if s.returnIDs != nil || s.err != nil {
+		return
+	}
+	ctx, unlock, err := s.manager.numbering.Lock(s.ctx)
+	if s.err = err; err == nil {
+		s.ctx, s.returnIDs = ctx, unlock
+	}
+	if err == nil && s.manager.node != nil {
+		s.err = s.manager.readLastID(ctx)
+	}
+}
+
 func (s *step) newID() int64 {
+	if s.manager.node != nil {
+		s.takeIDs()
+	}
 	s.progress.LastID = s.manager.lastID.Add(1)
 	return s.progress.LastID
 }

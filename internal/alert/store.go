@@ -78,17 +78,28 @@ func each[T any](ctx context.Context, c catalog.Catalog, within catalog.RecordRa
 
 // load replaces what steps change in memory with what the catalog has.
 func (a *alert) load(ctx context.Context) error {
-	a.progress, a.seen, a.incidents = progress{}, map[string]int{}, map[string]*incident{}
-	c := a.manager.catalog
+	a.seen = map[string]int{}
 	err := errors.Join(
-		each(ctx, c, a.records(kindDefinition), func(_ string, d *definition) { a.definition = d }),
-		each(ctx, c, a.records(kindProgress), func(_ string, p progress) { a.progress = p }),
-		each(ctx, c, a.records(kindSeen), func(key string, n int) { a.seen[strings.TrimPrefix(key, a.id+"/")] = n }),
-		each(ctx, c, a.records(kindOpen), func(_ string, i *incident) { a.incidents[i.Identity] = i }),
+		a.loadIncidents(ctx),
+		each(ctx, a.manager.catalog, a.records(kindSeen), func(key string, n int) { a.seen[strings.TrimPrefix(key, a.id+"/")] = n }),
 	)
 	a.stale = err != nil
-	a.planHolds()
 	return err
+}
+
+func (a *alert) loadIncidents(ctx context.Context) error {
+	a.progress, a.incidents, a.definition = progress{}, map[string]*incident{}, a.defined()
+	c := a.manager.catalog
+	defer a.planHolds()
+	return errors.Join(
+		each(ctx, c, a.records(kindDefinition), func(_ string, d *definition) { a.definition = d }),
+		each(ctx, c, a.records(kindProgress), func(_ string, p progress) { a.progress = p }),
+		each(ctx, c, a.records(kindOpen), func(_ string, i *incident) { a.incidents[i.Identity] = i }),
+	)
+}
+
+func (m *Manager) readLastID(ctx context.Context) error {
+	return each(ctx, m.catalog, catalog.OneRecord(kindLastID, ""), func(_ string, id int64) { m.lastID.Store(max(id, m.lastID.Load())) })
 }
 
 func (a *alert) planHolds() {

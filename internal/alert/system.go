@@ -2,9 +2,11 @@ package alert
 
 import (
 	"context"
+	"maps"
 	"time"
 
 	"github.com/freshetdb/freshet/internal/batch"
+	"github.com/freshetdb/freshet/internal/cluster"
 	"github.com/freshetdb/freshet/internal/query"
 	"github.com/freshetdb/freshet/internal/schema"
 )
@@ -33,14 +35,45 @@ func (m *Manager) SystemTables() []query.SystemTable {
 	}
 }
 
-func (m *Manager) listAlerts(_ context.Context, rows *batch.Batch) error {
+// Health is what only the node that runs an alert knows of it.
+type Health struct {
+	Evaluated     time.Time `json:"evaluated,omitzero"`
+	DeliveryError string    `json:"delivery_error,omitempty"`
+}
+
+// Report returns the health of the alerts that run on this node, by id. The others find it under "alert".
+func (m *Manager) Report() map[string]Health {
+	report := map[string]Health{}
 	for _, a := range m.list() {
-		a.describe(rows.Row())
+		var h Health
+		if subscription := a.subscription.Load(); subscription != nil {
+			h.Evaluated = subscription.Evaluated()
+		}
+		if err := a.deliveryError.Load(); err != nil {
+			h.DeliveryError = (*err).Error()
+		}
+		if a.running.Load() || m.node == nil {
+			report[a.id] = h
+		}
+	}
+	return report
+}
+
+func (m *Manager) listAlerts(ctx context.Context, rows *batch.Batch) error {
+	health := map[string]Health{}
+	for _, report := range append(cluster.Reports[map[string]Health](m.node, "alert"), m.Report()) {
+		maps.Copy(health, report)
+	}
+	for _, a := range m.list() {
+		if err := a.refresh(ctx); err != nil {
+			return err
+		}
+		a.describe(rows.Row(), health[a.id])
 	}
 	return nil
 }
 
-func (a *alert) describe(row batch.Row) {
+func (a *alert) describe(row batch.Row, health Health) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	mode, state, open := "incident", healthy, int64(0)
@@ -59,20 +92,12 @@ func (a *alert) describe(row batch.Row) {
 	if a.progress.Failure.ID != 0 {
 		state = failed
 	}
-	var evaluated time.Time
-	if subscription := a.subscription.Load(); subscription != nil {
-		evaluated = subscription.Evaluated()
-	}
-	if row = row.Text(a.definition.Name).Text(mode).Text(state); evaluated.IsZero() {
+	if row = row.Text(a.definition.Name).Text(mode).Text(state); health.Evaluated.IsZero() {
 		row = row.Null()
 	} else {
-		row = row.Int(evaluated.UnixMicro())
+		row = row.Int(health.Evaluated.UnixMicro())
 	}
-	deliveryError := ""
-	if err := a.deliveryError.Load(); err != nil {
-		deliveryError = (*err).Error()
-	}
-	row.Text(a.progress.Failure.Cause).Int(open).Int(a.progress.Notices - a.delivered.Load()).Text(deliveryError)
+	row.Text(a.progress.Failure.Cause).Int(open).Int(a.progress.Notices - a.delivered.Load()).Text(health.DeliveryError)
 }
 
 func (m *Manager) listIncidents(ctx context.Context, rows *batch.Batch) error {
@@ -96,6 +121,9 @@ func (m *Manager) listTransitions(ctx context.Context, rows *batch.Batch) error 
 // eachIncident passes on each alert's history, then its open incidents. One that is resolved meanwhile comes once, as it was.
 func (m *Manager) eachIncident(ctx context.Context, use func(alert string, i *incident)) error {
 	for _, a := range m.list() {
+		if err := a.refresh(ctx); err != nil {
+			return err
+		}
 		var open []incident
 		a.mu.Lock()
 		name, history := a.definition.Name, a.records(kindHistory).Through(a.numbered(a.progress.Finished))

@@ -14,8 +14,8 @@ import (
 type Dir string
 
 // Put implements Store. The local file must be on the directory's file system.
-func (d Dir) Put(_ context.Context, name, localPath string) error {
-	target := d.path(name)
+func (d Dir) Put(_ context.Context, file File, localPath string) error {
+	target := d.path(file.Name)
 	if err := MakeDir(filepath.Dir(target)); err != nil {
 		return err
 	}
@@ -29,7 +29,12 @@ func (d Dir) Put(_ context.Context, name, localPath string) error {
 }
 
 // Fetch implements Store.
-func (d Dir) Fetch(_ context.Context, name string) (string, error) { return d.path(name), nil }
+func (d Dir) Fetch(_ context.Context, file File) (string, func(), error) {
+	return d.path(file.Name), func() {}, nil
+}
+
+// Refresh implements Store.
+func (d Dir) Refresh(string) bool { return false }
 
 // Delete implements Store.
 func (d Dir) Delete(_ context.Context, name string) error {

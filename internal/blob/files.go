@@ -3,10 +3,8 @@ package blob
 import (
 	"context"
 	"crypto/rand"
-	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"log/slog"
 	"maps"
 	"os"
@@ -69,43 +67,11 @@ func (f *Files) Publish(ctx context.Context, folder, staged string) (File, error
 
 func (f *Files) put(ctx context.Context, folder, staged string, file File, modified time.Time) (File, error) {
 	file.Name = path.Join(folder, filepath.Base(staged))
-	if err := f.store.Put(ctx, file.Name, staged); err != nil {
+	if err := f.store.Put(ctx, file, staged); err != nil {
 		return File{}, fmt.Errorf("store %s: %w", file.Name, err)
 	}
 	f.markSound(file.Name, modified)
 	return file, nil
-}
-
-// Path returns where to read a file. It reads the whole file once, and again if it was touched since.
-func (f *Files) Path(ctx context.Context, file File) (string, error) {
-	local, err := f.store.Fetch(ctx, file.Name)
-	if err != nil {
-		return "", err
-	}
-	f.mu.Lock()
-	modified := f.sound[file.Name]
-	f.mu.Unlock()
-	if info, err := os.Stat(local); err == nil && info.Size() == file.Bytes && info.ModTime().Equal(modified) {
-		return local, nil
-	}
-	return local, f.Verify(ctx, file)
-}
-
-// Verify reads a file and compares it with its checksum.
-func (f *Files) Verify(ctx context.Context, file File) error {
-	local, err := f.store.Fetch(ctx, file.Name)
-	if err != nil {
-		return err
-	}
-	found, modified, err := digest(local)
-	switch {
-	case errors.Is(err, fs.ErrNotExist):
-		modified, err = time.Time{}, damaged(file, "is missing")
-	case err == nil && found.Checksum != file.Checksum:
-		modified, err = time.Time{}, damaged(file, "does not match its checksum")
-	}
-	f.markSound(file.Name, modified)
-	return err
 }
 
 // KnownDamaged reports whether a file failed its latest check, without reading it.
@@ -148,6 +114,9 @@ func checksumOf(hash *xxh3.Hasher) string { return fmt.Sprintf("%016x", hash.Sum
 
 // Hold keeps every present file until release is called. Call it before learning files' names.
 func (f *Files) Hold() (release func()) { return f.readers.Enter() }
+
+// AfterReaders runs a function once every present Hold is released.
+func (f *Files) AfterReaders(run func()) { f.readers.After(run) }
 
 // Retire deletes files that the catalog no longer names, once their readers have left.
 func (f *Files) Retire(names ...string) {

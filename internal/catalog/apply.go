@@ -35,9 +35,7 @@ func (d *database) Apply(ctx context.Context, change *Change) error {
 
 func (d *database) apply(ctx context.Context, change *Change) (err error) {
 	var todo steps
-	todo.remove(change)
-	todo.changeRecords(change)
-	if err := todo.insert(change); err != nil {
+	if err := todo.change(change); err != nil {
 		return err
 	}
 	for i := range todo {
@@ -60,6 +58,12 @@ func (d *database) apply(ctx context.Context, change *Change) (err error) {
 		}
 	}
 	return tx.Commit()
+}
+
+func (s *steps) change(c *Change) error {
+	s.remove(c)
+	s.changeRecords(c)
+	return s.insert(c)
 }
 
 func (s *steps) remove(c *Change) {

@@ -7,11 +7,20 @@ import (
 	"encoding/json"
 
 	"github.com/freshetdb/freshet/internal/blob"
+	"github.com/freshetdb/freshet/internal/fault"
 	"github.com/freshetdb/freshet/internal/span"
 )
 
 // FormatVersion numbers the layout of a data directory; docs/storage.md describes it.
 const FormatVersion = 1
+
+func checkFormat(version int) error {
+	if version > FormatVersion {
+		return fault.New(fault.Unsupported, "the data has format %d, and this release reads up to %d", version, FormatVersion).
+			WithHint("use the release that wrote it, or a later one")
+	}
+	return nil
+}
 
 // Catalog is safe for concurrent use.
 type Catalog interface {

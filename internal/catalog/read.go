@@ -16,7 +16,9 @@ import (
 type database struct {
 	db               *sql.DB
 	reclaim, rebuild string
-	prepared         sync.Map // SQL text to *sql.Stmt
+	// explain is for the errors of reads.
+	explain  func(error) error
+	prepared sync.Map // SQL text to *sql.Stmt
 }
 
 func (d *database) Close() error { return d.db.Close() }
@@ -41,7 +43,7 @@ func (d *database) statement(ctx context.Context, query string) (*sql.Stmt, erro
 	if err == nil {
 		d.prepared.Store(query, statement)
 	}
-	return statement, err
+	return statement, d.explain(err)
 }
 
 func (d *database) FindKey(ctx context.Context, stream int64, key string) (*Key, error) {
@@ -54,41 +56,45 @@ func (d *database) FindKey(ctx context.Context, stream int64, key string) (*Key,
 	if errors.Is(err, sql.ErrNoRows) {
 		return nil, nil
 	}
-	return k, err
+	return k, d.explain(err)
 }
 
 func (d *database) FindKeysWithErrors(ctx context.Context, stream int64) (keys []Key, err error) {
 	rows, err := d.db.QueryContext(ctx, "SELECT stream, key, number FROM keys WHERE stream = $1 AND length(errors) > 0", stream)
 	if err != nil {
-		return nil, err
+		return nil, d.explain(err)
 	}
 	err = collect(rows, &keys, func(k *Key, rows *sql.Rows) error { return rows.Scan(&k.Stream, &k.Key, &k.Commit) })
-	return keys, err
+	return keys, d.explain(err)
 }
 
 func (d *database) FindLoads(ctx context.Context, stream int64, digest string) (commits []int64, err error) {
 	rows, err := d.db.QueryContext(ctx, "SELECT number FROM loads WHERE stream = $1 AND digest = $2", stream, digest)
 	if err != nil {
-		return nil, err
+		return nil, d.explain(err)
 	}
 	err = collect(rows, &commits, func(commit *int64, rows *sql.Rows) error { return rows.Scan(commit) })
-	return commits, err
+	return commits, d.explain(err)
 }
 
 func (d *database) ReloadedAcross(ctx context.Context, stream, commit int64) (found bool, err error) {
 	const query = "SELECT EXISTS (SELECT 1 FROM loads WHERE stream = $1 GROUP BY digest HAVING min(number) < $2 AND max(number) > $2)"
 	err = d.db.QueryRowContext(ctx, query, stream, commit).Scan(&found)
-	return found, err
+	return found, d.explain(err)
 }
 
 func (d *database) Load(ctx context.Context) (*Contents, error) {
-	tx, err := d.db.BeginTx(ctx, nil)
+	tx, err := d.db.BeginTx(ctx, &sql.TxOptions{Isolation: sql.LevelRepeatableRead})
 	if err != nil {
 		return nil, err
 	}
 	defer func() { _ = tx.Rollback() }() // it only read
 	var c Contents
-	return &c, errors.Join(
+	return &c, loadContents(ctx, tx, &c)
+}
+
+func loadContents(ctx context.Context, tx *sql.Tx, c *Contents) error {
+	return errors.Join(
 		tx.QueryRowContext(ctx, "SELECT number, time FROM head").Scan(&c.Head.Commit, &c.Head.Time),
 		load(ctx, tx, "streams ORDER BY id", &c.Streams, func(s *Stream, rows *sql.Rows) error {
 			return rows.Scan(&s.ID, &s.Name, (*[]byte)(&s.Definition), &s.DroppedAt)

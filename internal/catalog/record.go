@@ -73,10 +73,10 @@ func (d *database) FindRecords(ctx context.Context, within RecordRange, limit in
 	}
 	rows, err := statement.QueryContext(ctx, within.Kind, within.From, within.To, limit)
 	if err != nil {
-		return nil, err
+		return nil, d.explain(err)
 	}
 	err = collect(rows, &records, func(r *Record, rows *sql.Rows) error { return rows.Scan(&r.Kind, &r.Key, (*[]byte)(&r.Value)) })
-	return records, err
+	return records, d.explain(err)
 }
 
 func (s *steps) changeRecords(c *Change) {

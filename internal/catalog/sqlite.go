@@ -8,8 +8,6 @@ import (
 	"net/url"
 
 	_ "modernc.org/sqlite" // the driver
-
-	"github.com/freshetdb/freshet/internal/fault"
 )
 
 const sqliteTables = `
@@ -45,7 +43,7 @@ func OpenSQLite(ctx context.Context, path string) (Catalog, error) {
 		return nil, errors.Join(fmt.Errorf("open %s: %w", path, err), db.Close())
 	}
 	const emptyWAL = "; PRAGMA wal_checkpoint(TRUNCATE)"
-	return &database{db: db, reclaim: "PRAGMA incremental_vacuum" + emptyWAL, rebuild: "VACUUM" + emptyWAL}, nil
+	return &database{db: db, reclaim: "PRAGMA incremental_vacuum" + emptyWAL, rebuild: "VACUUM" + emptyWAL, explain: func(err error) error { return err }}, nil
 }
 
 func prepareSQLite(ctx context.Context, db *sql.DB) error {
@@ -53,9 +51,8 @@ func prepareSQLite(ctx context.Context, db *sql.DB) error {
 	if err := db.QueryRowContext(ctx, "PRAGMA user_version").Scan(&version); err != nil {
 		return err
 	}
-	if version > FormatVersion {
-		return fault.New(fault.Unsupported, "the data has format %d, and this release reads up to %d", version, FormatVersion).
-			WithHint("use the release that wrote it, or a later one")
+	if err := checkFormat(version); err != nil {
+		return err
 	}
 	script := "PRAGMA journal_mode = WAL;"
 	if version == 0 {

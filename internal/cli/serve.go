@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -29,6 +30,9 @@ func serveCommand() *cobra.Command {
 			if (config.TLSCert == "") != (config.TLSKey == "") {
 				return misuse("--tls-cert and --tls-key go together")
 			}
+			if err := checkCluster(config.Cluster); err != nil {
+				return err
+			}
 			if config.Dir == "" {
 				return misuse("--data needs a directory")
 			}
@@ -44,8 +48,9 @@ func serveCommand() *cobra.Command {
 		},
 	}
 	flags := command.Flags()
-	flags.StringVar(&config.Dir, "data", "./freshet-data", "the data `directory`")
+	flags.StringVar(&config.Dir, "data", "./freshet-data", "the data `directory`, or with --catalog the cache's")
 	addressFlags(command, &config)
+	nodeFlags(command, &config.Cluster)
 	flags.StringVar(&initFile, "init", "", "run this SQL `file` at every start")
 	flags.StringVar(&config.AllowDir, "allow-dir", "", "the `directory` under which file sources and sinks may go")
 	flags.Var((*byteSize)(&config.MemoryBytes), "memory", "the memory for queries and views")
@@ -87,7 +92,7 @@ func serve(ctx context.Context, config server.Config, init script) error {
 }
 
 func announce(s *server.Server, config server.Config) {
-	fmt.Printf("Freshet is listening on %s with its data in %s\n", s.URL(), config.Dir)
+	fmt.Printf("Freshet is listening on %s with its data in %s\n", s.URL(), cmp.Or(config.Cluster.Store, config.Dir))
 	if url := s.PostgresURL(); url != "" {
 		fmt.Printf("Postgres clients connect to %s\n", url)
 	}

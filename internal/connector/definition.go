@@ -25,6 +25,8 @@ type Definition struct {
 	// Uses names the objects that cannot be dropped without the connector.
 	Uses   []string `json:"uses"`
 	Paused bool     `json:"paused,omitempty"`
+	// CreatedOn names the node of a cluster that took the statement.
+	CreatedOn string `json:"created_on,omitempty"`
 }
 
 // Option is one of a connector's. Of a secret it has only the name.

@@ -1,12 +1,14 @@
 package connector
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"github.com/freshetdb/freshet/internal/cluster"
 	"github.com/freshetdb/freshet/internal/retry"
 	"github.com/freshetdb/freshet/internal/syntax"
 )
@@ -14,30 +16,68 @@ import (
 // longestPause is short, so that a connector catches up soon after the other side is back.
 const longestPause = 5 * time.Second
 
-// job is one connector, and the goroutine that runs it.
+// job is one connector, and the duty of running it.
 type job struct {
 	definition atomic.Pointer[Definition]
 	status     Status
-	// halt is nil while nothing runs.
-	halt func()
+	duty       cluster.Duty
+	// running says that this node has the duty.
+	running atomic.Bool
 }
 
-func (m *Manager) start(j *job) {
-	if !m.started.Load() || j.definition.Load().Paused {
-		return
+func (m *Manager) newJob(d *Definition) *job {
+	j := &job{status: Status{news: make(chan struct{}, 1)}}
+	j.definition.Store(d)
+	j.duty = cluster.Duty{
+		Node: m.Node, ID: d.ID, Title: string(m.Role) + " " + d.Name, Workers: &m.workers,
+		Place: func() cluster.Place { return m.place(j.definition.Load()) },
+		Run: func(ctx context.Context) {
+			j.status.trouble.Store(nil)
+			j.running.Store(true)
+			defer j.running.Store(false)
+			m.keepRunning(ctx, j.definition.Load(), &j.status)
+		},
 	}
-	ctx, cancel := context.WithCancel(context.Background())
-	stopped := make(chan struct{})
-	j.halt = func() {
-		cancel()
-		<-stopped
+	return j
+}
+
+// nodeOption keeps a connector to one node of a cluster.
+const nodeOption = "node"
+
+// home names the only node that may run a connector, if it is bound to one.
+func (m *Manager) home(d *Definition) (name string, bound bool) {
+	if name = d.Option(nodeOption).Value; name != "" {
+		return name, true
 	}
-	j.status.trouble.Store(nil)
-	j.status.news = make(chan struct{}, 1)
-	go func() {
-		defer close(stopped)
-		m.keepRunning(ctx, j.definition.Load(), &j.status)
-	}()
+	return d.CreatedOn, m.Places[d.Connector()] == cluster.Here
+}
+
+func (m *Manager) place(d *Definition) cluster.Place {
+	switch home, bound := m.home(d); {
+	case d.Paused:
+		return cluster.Nowhere
+	case m.Node == nil || bound && home == m.Node.Name():
+		return cluster.Here
+	case bound:
+		return cluster.Nowhere
+	}
+	return cmp.Or(m.Places[d.Connector()], cluster.Anywhere)
+}
+
+// alter runs a function while a connector runs on no node.
+func (m *Manager) alter(ctx context.Context, j *job, change func(context.Context) error) error {
+	ctx, resume, err := j.duty.Halt(ctx)
+	if err != nil {
+		return err
+	}
+	err = change(ctx)
+	select {
+	case <-j.status.news:
+	default:
+	}
+	resume()
+	m.awaitNews(j)
+	return err
 }
 
 // awaitNews gives sources that have just started a moment, so that a port is open by the time that a user can try it.
@@ -45,19 +85,12 @@ func (m *Manager) awaitNews(jobs ...*job) {
 	moment, cancel := context.WithTimeout(context.Background(), 250*time.Millisecond)
 	defer cancel()
 	for _, j := range jobs {
-		if j.halt != nil && m.role == syntax.AsSource {
+		if m.Role == syntax.AsSource && m.started.Load() && j.duty.Place() == cluster.Here {
 			select {
 			case <-j.status.news:
 			case <-moment.Done():
 			}
 		}
-	}
-}
-
-func (j *job) stop() {
-	if j.halt != nil {
-		j.halt()
-		j.halt = nil
 	}
 }
 
@@ -67,7 +100,7 @@ func (m *Manager) keepRunning(ctx context.Context, d *Definition, status *Status
 	status.warn = m.warner(d)
 	for pause := (retry.Backoff{Most: longestPause}); ctx.Err() == nil; pause.Wait(ctx) {
 		began, rows := time.Now(), status.Rows.Load()
-		err := m.driver.Run(ctx, d, status)
+		err := m.Driver.Run(ctx, d, status)
 		if ctx.Err() != nil {
 			return
 		}
@@ -95,7 +128,7 @@ func (m *Manager) warner(d *Definition) func(error) {
 		defer mu.Unlock()
 		if cause := explain(d.Scrub(err)); cause != last || time.Since(lastAt) > time.Minute {
 			last, lastAt = cause, time.Now()
-			m.logger.Warn("a "+string(d.Role)+" failed, and will be tried again", "name", d.Name, "error", cause)
+			m.Logger.Warn("a "+string(d.Role)+" failed, and will be tried again", "name", d.Name, "error", cause)
 		}
 	}
 }

@@ -28,7 +28,7 @@ func TestFailureAfterAnAnswerBacksOffAndIsLoggedOnce(t *testing.T) {
 		driver := new(stumbler)
 		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 		defer cancel()
-		(&Manager{driver: driver, logger: slog.New(slog.NewTextHandler(&log, nil))}).keepRunning(ctx, &Definition{}, new(Status))
+		(&Manager{Config: Config{Driver: driver, Logger: slog.New(slog.NewTextHandler(&log, nil))}}).keepRunning(ctx, &Definition{}, new(Status))
 		if lines := strings.Count(log.String(), "\n"); driver.runs > 25 || lines != 1 {
 			t.Errorf("a minute had %d runs and %d lines of log", driver.runs, lines)
 		}

@@ -4,7 +4,6 @@ package connector
 
 import (
 	"context"
-	"crypto/rand"
 	"encoding/json"
 	"log/slog"
 	"slices"
@@ -13,6 +12,7 @@ import (
 	"sync/atomic"
 
 	"github.com/freshetdb/freshet/internal/catalog"
+	"github.com/freshetdb/freshet/internal/cluster"
 	"github.com/freshetdb/freshet/internal/fault"
 	"github.com/freshetdb/freshet/internal/schema"
 	"github.com/freshetdb/freshet/internal/syntax"
@@ -28,35 +28,83 @@ type Driver interface {
 	Run(ctx context.Context, d *Definition, status *Status) error
 }
 
-// Manager keeps a database's sources, or its sinks. Callers serialize whatever changes them.
+// Config sets up a Manager.
+type Config struct {
+	Role    syntax.Role
+	Driver  Driver
+	Catalog catalog.Catalog
+	Logger  *slog.Logger
+	// Node is nil on a single machine.
+	Node *cluster.Node
+	// Places has the connectors that run Everywhere, or Here on the node that created them. The rest run Anywhere.
+	Places map[string]cluster.Place
+}
+
+// Manager keeps a database's sources, or its sinks. Callers serialize the statements that change them.
 type Manager struct {
-	role    syntax.Role
-	catalog catalog.Catalog
-	logger  *slog.Logger
-	driver  Driver
+	Config
+	// roster is held to change jobs and started.
+	roster  sync.Mutex
 	started atomic.Bool
 	jobs    sync.Map // name's key to *job
+	workers sync.WaitGroup
 }
 
 // Open reads the stored connectors, which wait for Start.
-func Open(ctx context.Context, role syntax.Role, driver Driver, c catalog.Catalog, logger *slog.Logger) (*Manager, error) {
-	m := &Manager{role: role, catalog: c, logger: logger, driver: driver}
-	definitions, err := Load[*Definition](ctx, c, catalog.RecordsWithPrefix(string(role), ""))
-	if err != nil {
+func Open(ctx context.Context, config Config) (*Manager, error) {
+	m := &Manager{Config: config}
+	if err := m.Reload(ctx); err != nil {
 		return nil, err
 	}
-	for id, d := range definitions {
-		d.ID, d.Role = id, role
-		rows, err := d.StoredRows(ctx, c)
+	for _, j := range m.list() {
+		rows, err := j.definition.Load().StoredRows(ctx, m.Catalog)
 		if err != nil {
 			return nil, err
 		}
-		j := new(job)
-		j.definition.Store(d)
 		j.status.Rows.Store(rows)
-		m.jobs.Store(schema.NameKey(d.Name), j)
 	}
 	return m, nil
+}
+
+// Reload takes in the definitions that other nodes have stored. They had halted the connectors that they changed.
+func (m *Manager) Reload(ctx context.Context) error {
+	m.roster.Lock()
+	defer m.roster.Unlock()
+	definitions, err := Load[*Definition](ctx, m.Catalog, catalog.RecordsWithPrefix(string(m.Role), ""))
+	if err != nil {
+		return err
+	}
+	for _, j := range m.list() {
+		if definitions[j.definition.Load().ID] == nil {
+			m.forget(j)
+		}
+	}
+	for id, d := range definitions {
+		d.ID, d.Role = id, m.Role
+		m.admit(d)
+	}
+	return nil
+}
+
+// admit makes a stored definition current. The caller holds the roster.
+func (m *Manager) admit(d *Definition) *job {
+	if known, found := m.jobs.Load(schema.NameKey(d.Name)); found {
+		j := known.(*job)
+		j.definition.Store(d)
+		j.duty.Wake()
+		return j
+	}
+	j := m.newJob(d)
+	if m.jobs.Store(schema.NameKey(d.Name), j); m.started.Load() {
+		j.duty.Start()
+	}
+	return j
+}
+
+// forget is for a connector that was dropped. The caller holds the roster.
+func (m *Manager) forget(j *job) {
+	j.duty.Cancel()
+	m.jobs.CompareAndDelete(schema.NameKey(j.definition.Load().Name), j)
 }
 
 // Load reads the records with a prefix, by the rest of their keys.
@@ -77,27 +125,31 @@ func Load[T any](ctx context.Context, c catalog.Catalog, within catalog.RecordRa
 
 // Start runs the connectors that are not paused, and from now on those that are created.
 func (m *Manager) Start() {
+	m.roster.Lock()
 	m.started.Store(true)
 	for _, j := range m.list() {
-		m.start(j)
+		j.duty.Start()
 	}
+	m.roster.Unlock()
 	m.awaitNews(m.list()...)
 }
 
 // Close stops every connector.
 func (m *Manager) Close() {
-	var stopping sync.WaitGroup
+	m.roster.Lock()
+	m.started.Store(false)
 	for _, j := range m.list() {
-		stopping.Go(j.stop)
+		j.duty.Cancel()
 	}
-	stopping.Wait()
+	m.roster.Unlock()
+	m.workers.Wait()
 }
 
 func (m *Manager) find(name syntax.Name) (*job, error) {
 	if j, found := m.jobs.Load(schema.NameKey(name.Text)); found {
 		return j.(*job), nil
 	}
-	return nil, fault.New(fault.NotFound, "there is no %s %q", m.role, name.Text).Suggest(name.Text, m.Names()).At(name.Offset)
+	return nil, fault.New(fault.NotFound, "there is no %s %q", m.Role, name.Text).Suggest(name.Text, m.Names()).At(name.Offset)
 }
 
 func (m *Manager) list() (jobs []*job) {
@@ -146,83 +198,4 @@ func (m *Manager) Statement(name syntax.Name) (string, error) {
 		return "", err
 	}
 	return j.definition.Load().statement(), nil
-}
-
-// Create adds or replaces a connector. A replaced one keeps its state, and stays paused if it was.
-func (m *Manager) Create(ctx context.Context, s *syntax.CreateConnector) error {
-	d, change := define(s), &catalog.Change{}
-	var replaced *Definition
-	j, _ := m.find(s.Name)
-	switch {
-	case j == nil:
-		j, d.ID = new(job), rand.Text()
-	case s.IfNotExists:
-		return nil
-	case !s.OrReplace:
-		return fault.New(fault.Exists, "%s %q already exists", m.role, d.Name).WithHint("CREATE OR REPLACE changes it").At(s.Name.Offset)
-	case d.sameAs(j.definition.Load()):
-		return nil
-	default:
-		replaced = j.definition.Load()
-		d.ID, d.Name, d.Paused = replaced.ID, replaced.Name, replaced.Paused
-	}
-	if err := schema.CheckName(d.Name); err != nil {
-		return fault.From(err).At(s.Name.Offset)
-	}
-	j.stop()
-	err := m.driver.Check(ctx, s, d, replaced, change)
-	if err == nil {
-		err = m.store(ctx, j, d, change)
-	}
-	if err == nil || replaced != nil {
-		m.start(j)
-		m.awaitNews(j)
-	}
-	if err != nil {
-		return d.Scrub(err)
-	}
-	return nil
-}
-
-func (m *Manager) store(ctx context.Context, j *job, d *Definition, change *catalog.Change) error {
-	change.Records = append(change.Records, d.record())
-	if err := m.catalog.Apply(ctx, change); err != nil {
-		return err
-	}
-	j.definition.Store(d)
-	m.jobs.Store(schema.NameKey(d.Name), j)
-	return nil
-}
-
-// Pause stops a connector until it is resumed, across restarts too, or resumes it.
-func (m *Manager) Pause(ctx context.Context, s *syntax.PauseConnector) error {
-	j, err := m.find(s.Name)
-	if err != nil || j.definition.Load().Paused == s.Paused {
-		return err
-	}
-	d := *j.definition.Load()
-	d.Paused = s.Paused
-	j.stop()
-	defer m.awaitNews(j)
-	defer m.start(j)
-	return m.store(ctx, j, &d, &catalog.Change{})
-}
-
-// Drop removes a connector and its state, but nothing that it has moved.
-func (m *Manager) Drop(ctx context.Context, s *syntax.DropConnector) error {
-	j, err := m.find(s.Name)
-	if err != nil && s.IfExists {
-		return nil
-	} else if err != nil {
-		return err
-	}
-	j.stop()
-	d := j.definition.Load()
-	own := []catalog.RecordRange{catalog.OneRecord(string(m.role), d.ID), d.State("")}
-	if err := m.catalog.Apply(ctx, &catalog.Change{DropRecords: own}); err != nil {
-		m.start(j)
-		return err
-	}
-	m.jobs.Delete(schema.NameKey(d.Name))
-	return nil
 }

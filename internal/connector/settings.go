@@ -105,6 +105,7 @@ func (s *Settings) Names(name string) []string {
 
 // Err comes last. It puts an unknown option first, since that is often a missing one, misspelt.
 func (s *Settings) Err() error {
+	s.Text(nodeOption)
 	for i, option := range s.definition.Options {
 		if slices.ContainsFunc(s.definition.Options[:i], func(earlier Option) bool { return earlier.Name == option.Name }) {
 			return fault.New(fault.Invalid, "option %s is given twice", option.Name).At(option.Offset)

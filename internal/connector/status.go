@@ -1,14 +1,10 @@
 package connector
 
 import (
-	"context"
 	"strings"
 	"sync/atomic"
 
-	"github.com/freshetdb/freshet/internal/batch"
 	"github.com/freshetdb/freshet/internal/fault"
-	"github.com/freshetdb/freshet/internal/query"
-	"github.com/freshetdb/freshet/internal/schema"
 )
 
 // Status is what a connector tells of itself. It is safe for concurrent use.
@@ -49,36 +45,6 @@ func (s *Status) SetLag(lag int64) { s.MeasureLag(func() int64 { return lag }) }
 
 // MeasureLag is SetLag for a lag that can be told at any time, even while the connector is paused or failing.
 func (s *Status) MeasureLag(measure func() int64) { s.lag.Store(&measure) }
-
-// SystemTable returns sys.sources or sys.sinks.
-func (m *Manager) SystemTable() query.SystemTable {
-	text, number := schema.Of(schema.Text), schema.Of(schema.BigInt)
-	return query.SystemTable{Name: string(m.role) + "s", List: m.describe, Columns: []schema.Column{
-		{Name: "name", Type: text}, {Name: "connector", Type: text}, {Name: "state", Type: text},
-		{Name: "rows", Type: number}, {Name: "lag", Type: number}, {Name: "error", Type: text},
-	}}
-}
-
-func (m *Manager) describe(_ context.Context, rows *batch.Batch) error {
-	for _, j := range m.list() {
-		d, state, cause := j.definition.Load(), "running", ""
-		if err := j.status.trouble.Load(); err != nil {
-			state, cause = "retrying", explain(d.Scrub(*err))
-		}
-		if d.Paused {
-			state = "paused"
-		} else if !m.started.Load() {
-			state = "stopped"
-		}
-		row := rows.Row().Text(d.Name).Text(d.Connector()).Text(state).Int(j.status.Rows.Load())
-		if lag := j.status.lag.Load(); lag != nil {
-			row.Int((*lag)()).Text(cause)
-		} else {
-			row.Null().Text(cause)
-		}
-	}
-	return nil
-}
 
 func explain(err error) string {
 	known := fault.From(err)

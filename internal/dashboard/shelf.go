@@ -5,7 +5,6 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/json"
-	"sync"
 	"time"
 
 	"github.com/freshetdb/freshet/internal/catalog"
@@ -17,8 +16,6 @@ const recordKind = "dashboard"
 // Shelf holds the dashboards. A change names the version that it replaces, so that none is overwritten unseen.
 type Shelf struct {
 	Catalog catalog.Catalog
-	// changing is held from the check of a version until the change is stored.
-	changing sync.Mutex
 }
 
 func (s *Shelf) read(ctx context.Context, within catalog.RecordRange) (found []Dashboard, err error) {
@@ -74,8 +71,6 @@ func (s *Shelf) Put(ctx context.Context, name string, d Dashboard) (*Dashboard, 
 	if err := d.check(); err != nil {
 		return nil, err
 	}
-	s.changing.Lock()
-	defer s.changing.Unlock()
 	var change catalog.Change
 	if d.Version != "" {
 		if _, err := s.getVersion(ctx, name, d.Version); err != nil {
@@ -115,8 +110,6 @@ func (s *Shelf) checkRoom(ctx context.Context, name string, leaving int) error {
 
 // Delete returns what it removed. An empty version matches any.
 func (s *Shelf) Delete(ctx context.Context, name, version string) (*Dashboard, error) {
-	s.changing.Lock()
-	defer s.changing.Unlock()
 	found, err := s.getVersion(ctx, name, version)
 	if err != nil {
 		return nil, err

@@ -37,6 +37,9 @@ func (l *Loans) Add(loan *Loan) *Loan {
 	return loan
 }
 
+// Defer runs a function at Close.
+func (l *Loans) Defer(release func()) { l.Add(&Loan{id: -1, release: release}) }
+
 // Close ends every loan.
 func (l *Loans) Close() {
 	for _, loan := range *l {

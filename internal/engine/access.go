@@ -17,7 +17,15 @@ func (e *Engine) NeedsToken() bool { return e.keyring.NeedsToken() }
 func (e *Engine) HasToken(name string) bool { return e.keyring.Has(name) }
 
 // SignIn returns the context for a token's calls, which ends if the token is dropped.
-func (e *Engine) SignIn(ctx context.Context, token string) (_ context.Context, release func(), _ error) {
+func (e *Engine) SignIn(ctx context.Context, token string) (context.Context, func(), error) {
+	signed, release, err := e.keyring.SignIn(ctx, token)
+	if err == nil || token == "" || e.node == nil {
+		return signed, release, err
+	}
+	// Another node may have just made it.
+	if err := e.Ready(ctx); err != nil {
+		return nil, nil, err
+	}
 	return e.keyring.SignIn(ctx, token)
 }
 
@@ -56,7 +64,11 @@ func label(ctx context.Context, origin, tag string) eventlog.Label {
 var secretColumns = []schema.Column{text("token")}
 
 func (e *Engine) createToken(ctx context.Context, s *syntax.CreateToken) (*Result, error) {
-	secret, err := e.keyring.Create(ctx, s)
+	var secret string
+	err := e.define(ctx, func(ctx context.Context) (err error) {
+		secret, err = e.keyring.Create(ctx, s)
+		return err
+	})
 	if err != nil {
 		return nil, err
 	}

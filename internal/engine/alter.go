@@ -11,8 +11,6 @@ import (
 )
 
 func (e *Engine) alter(ctx context.Context, s *syntax.Alter) error {
-	e.defining.Lock()
-	defer e.defining.Unlock()
 	objects, wanted := e.runner.Objects(), kindNames[s.Kind]
 	switch kind := kindOf(objects, s.Name.Text); {
 	case kind == "" && s.IfExists:
@@ -37,11 +35,13 @@ func (e *Engine) alter(ctx context.Context, s *syntax.Alter) error {
 		return err
 	}
 	err = e.log.Alter(ctx, stream.ID, r.Definition, func(commit func() error) error {
-		e.runner.Altering.Lock()
-		defer e.runner.Altering.Unlock()
+		if e.node == nil {
+			e.runner.Altering.Lock()
+			defer e.runner.Altering.Unlock()
+		}
 		err := commit()
 		if err == nil {
-			e.runner.Publish(altered)
+			e.publish(altered)
 		}
 		return err
 	})

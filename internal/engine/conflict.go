@@ -29,12 +29,12 @@ type conflictResolver struct {
 	count int64
 }
 
-func (e *Engine) newConflictResolver(stream *eventlog.Stream, draft *eventlog.Draft, clause *syntax.OnConflict, params []duck.Param) (*conflictResolver, error) {
+func (e *Engine) newConflictResolver(ctx context.Context, stream *eventlog.Stream, draft *eventlog.Draft, clause *syntax.OnConflict, params []duck.Param) (*conflictResolver, error) {
 	if !stream.IsTable() {
 		return nil, fault.New(fault.Invalid, "%s is a stream, so no row conflicts with another", stream.Name).
 			WithHint("the option dedup_key leaves out repeats").At(clause.Offset)
 	}
-	table, err := draft.Isolate()
+	table, err := draft.Isolate(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -29,8 +29,10 @@ func (e *Engine) Dashboard(ctx context.Context, name string) (found *dashboard.D
 func (e *Engine) PutDashboard(ctx context.Context, name string, sent dashboard.Dashboard) (stored *dashboard.Dashboard, err error) {
 	err = e.call(ctx, access.Write, func(ctx context.Context) error {
 		sent.Author = access.CallerOf(ctx).Name
-		stored, err = e.dashboards.Put(ctx, name, sent)
-		return err
+		return e.shelving.Do(ctx, func(ctx context.Context) error {
+			stored, err = e.dashboards.Put(ctx, name, sent)
+			return err
+		})
 	})
 	return stored, err
 }
@@ -38,8 +40,10 @@ func (e *Engine) PutDashboard(ctx context.Context, name string, sent dashboard.D
 // DeleteDashboard removes a dashboard, and returns it. An empty version matches any.
 func (e *Engine) DeleteDashboard(ctx context.Context, name, version string) (removed *dashboard.Dashboard, err error) {
 	err = e.call(ctx, access.Write, func(ctx context.Context) error {
-		removed, err = e.dashboards.Delete(ctx, name, version)
-		return err
+		return e.shelving.Do(ctx, func(ctx context.Context) error {
+			removed, err = e.dashboards.Delete(ctx, name, version)
+			return err
+		})
 	})
 	return removed, err
 }

@@ -63,7 +63,7 @@ func checkStream(name string, columns []schema.Column) error {
 	return cmp.Or(checkName(name), schema.Check(columns), decode.CheckColumns(columns))
 }
 
-func define(s *syntax.CreateStream) (eventlog.Definition, error) {
+func definitionOf(s *syntax.CreateStream) (eventlog.Definition, error) {
 	definition := eventlog.Definition{Columns: s.Columns}
 	if err := checkStream(s.Name.Text, s.Columns); err != nil {
 		return definition, err
@@ -117,23 +117,23 @@ func checkDefinition(d *eventlog.Definition) error {
 }
 
 func (e *Engine) createStream(ctx context.Context, s *syntax.CreateStream) error {
-	definition, err := define(s)
+	definition, err := definitionOf(s)
 	if err != nil {
 		return err
 	}
-	e.defining.Lock()
-	defer e.defining.Unlock()
-	switch kind := kindOf(e.runner.Objects(), s.Name.Text); {
-	case kind == definition.Kind() && s.IfNotExists:
+	return e.define(ctx, func(ctx context.Context) error {
+		switch kind := kindOf(e.runner.Objects(), s.Name.Text); {
+		case kind == definition.Kind() && s.IfNotExists:
+			return nil
+		case kind != "":
+			return taken(kind, s.Name)
+		}
+		if err := e.log.CreateStream(ctx, s.Name.Text, definition); err != nil {
+			return err
+		}
+		e.publishWithout(nil)
 		return nil
-	case kind != "":
-		return taken(kind, s.Name)
-	}
-	if err := e.log.CreateStream(ctx, s.Name.Text, definition); err != nil {
-		return err
-	}
-	e.runner.Publish(e.runner.Without(nil))
-	return nil
+	})
 }
 
 var kindNames = map[syntax.ObjectKind]string{
@@ -141,8 +141,6 @@ var kindNames = map[syntax.ObjectKind]string{
 }
 
 func (e *Engine) drop(ctx context.Context, s *syntax.Drop) error {
-	e.defining.Lock()
-	defer e.defining.Unlock()
 	objects, wanted := e.runner.Objects(), kindNames[s.Kind]
 	kind := kindOf(objects, s.Name.Text)
 	switch {
@@ -178,7 +176,7 @@ func (e *Engine) drop(ctx context.Context, s *syntax.Drop) error {
 		err = e.log.Catalog.Apply(ctx, &catalog.Change{DropViews: views})
 	}
 	if err == nil {
-		e.runner.Publish(e.runner.Without(views))
+		e.publishWithout(views)
 	}
 	return err
 }
@@ -203,22 +201,18 @@ func (e *Engine) usersOf(objects []string) (users []user) {
 	return users
 }
 
-// redefine runs a statement that changes an alert, a source or a sink.
+// redefine runs a statement that changes what a name means.
 func redefine[S syntax.Statement](ctx context.Context, e *Engine, change func(context.Context, S) error, s S) (*Result, error) {
-	e.defining.Lock()
-	defer e.defining.Unlock()
-	return e.done(change(ctx, s))
+	return e.done(e.define(ctx, func(ctx context.Context) error { return change(ctx, s) }))
 }
 
 func (e *Engine) undrop(ctx context.Context, s *syntax.Undrop) error {
-	e.defining.Lock()
-	defer e.defining.Unlock()
 	if kind := kindOf(e.runner.Objects(), s.Name.Text); kind != "" {
 		return taken(kind, s.Name).WithHint("UNDROP needs the name to be free, and brings back what was last dropped under it")
 	}
 	if err := e.log.Undrop(ctx, kindNames[s.Kind], s.Name.Text); err != nil {
 		return fault.From(err).At(s.Name.Offset)
 	}
-	e.runner.Publish(e.runner.Without(nil))
+	e.publishWithout(nil)
 	return nil
 }

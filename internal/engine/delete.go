@@ -18,8 +18,11 @@ func (e *Engine) delete(ctx context.Context, s *syntax.Delete, request Request) 
 	if stream.IsTable() {
 		return e.removeKeys(ctx, stream, s, request)
 	}
-	e.reverting.Lock()
-	defer e.reverting.Unlock()
+	ctx, unlock, err := e.reverting.Lock(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer unlock()
 	s.Rows.Select = []*syntax.Expr{s.Column(schema.ID.Name)}
 	ids, err := e.numbers(ctx, s.Rows, request.Params)
 	switch {
@@ -70,7 +73,7 @@ func (e *Engine) isolate(ctx context.Context, table *eventlog.Stream) (*eventlog
 	if err != nil {
 		return nil, nil, err
 	}
-	if table, err = draft.Isolate(); err != nil {
+	if table, err = draft.Isolate(ctx); err != nil {
 		draft.Discard()
 	}
 	return draft, table, err

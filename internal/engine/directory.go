@@ -47,6 +47,7 @@ func openDirectory(path string) (*directory, error) {
 func (d *directory) catalog() string   { return filepath.Join(d.path, "catalog.db") }
 func (d *directory) temp() string      { return filepath.Join(d.path, "freshet-tmp") }
 func (d *directory) spill() string     { return filepath.Join(d.temp(), "spill") }
+func (d *directory) cache() string     { return filepath.Join(d.temp(), "cache") }
 func (d *directory) store() blob.Store { return blob.Dir(d.path) }
 func (d *directory) close() error      { return d.lock.Close() }
 
@@ -55,8 +56,8 @@ func (d *directory) readable() []string {
 	return []string{filepath.Join(d.path, blob.Segments), filepath.Join(d.path, blob.Partials), d.temp()}
 }
 
-// prepare empties the temporary folder, once the catalog is known to be ours and to belong with the files.
-func (d *directory) prepare(ctx context.Context, contents *catalog.Contents) error {
+// checkCatalog refuses a catalog that does not belong with the files.
+func (d *directory) checkCatalog(ctx context.Context, contents *catalog.Contents) error {
 	segments, err := d.store().List(ctx, blob.Segments)
 	if err != nil {
 		return err
@@ -66,6 +67,19 @@ func (d *directory) prepare(ctx context.Context, contents *catalog.Contents) err
 		return fault.New(fault.Damaged, "%s has segments, but its catalog is missing or empty", d.path).
 			WithHint("put back catalog.db and catalog.db-wal; the segments have not been touched")
 	}
+	return nil
+}
+
+// checkIsCache keeps a user from taking a cluster for the data that a single machine left here.
+func (d *directory) checkIsCache() error {
+	if _, err := os.Stat(d.catalog()); err == nil {
+		return fault.New(fault.Conflict, "%s holds a single machine's data, which a cluster would not use", d.path).
+			WithHint("give the node another --data for its cache; freshet backup and freshet restore move data into a cluster")
+	}
+	return nil
+}
+
+func (d *directory) emptyTemp() error {
 	if err := os.RemoveAll(d.temp()); err != nil {
 		return err
 	}

@@ -15,7 +15,9 @@ import (
 	"github.com/freshetdb/freshet/internal/access"
 	"github.com/freshetdb/freshet/internal/alert"
 	"github.com/freshetdb/freshet/internal/blob"
+	"github.com/freshetdb/freshet/internal/blob/s3"
 	"github.com/freshetdb/freshet/internal/catalog"
+	"github.com/freshetdb/freshet/internal/cluster"
 	"github.com/freshetdb/freshet/internal/connector"
 	"github.com/freshetdb/freshet/internal/dashboard"
 	"github.com/freshetdb/freshet/internal/duck"
@@ -50,6 +52,8 @@ type Config struct {
 	// Offline keeps sources and sinks from running, for a command that opens the directory only for a moment.
 	Offline bool
 
+	Cluster ClusterConfig
+
 	Log    eventlog.Tuning
 	Views  view.Tuning
 	Alerts alert.Tuning
@@ -75,9 +79,17 @@ type Engine struct {
 	described   descriptionCache
 	metrics     *metrics
 
+	// These are nil on a single machine.
+	node    *cluster.Node
+	bucket  *s3.Bucket
+	cache   *blob.Cache
+	mirrors []*cluster.Mirror
+
 	// defining is held to change what names mean, and reverting from planning what hides or erases rows to
 	// committing it. They are taken in that order.
-	defining, reverting sync.Mutex
+	defining, reverting *cluster.Mutex
+	// shelving is held to change a dashboard.
+	shelving *cluster.Mutex
 	// previews has a place for each PREVIEW that may run at once.
 	previews *semaphore.Weighted
 	// purges counts those that wait for readers to let go of erased files.
@@ -110,22 +122,23 @@ func (e *Engine) open(ctx context.Context, config Config) (err error) {
 		return err
 	}
 	e.cleanUp = append(e.cleanUp, e.dir.close)
-	if storage.Catalog, err = catalog.OpenSQLite(ctx, e.dir.catalog()); err != nil {
-		return err
+	var contents *catalog.Contents
+	if config.Cluster.Catalog == "" {
+		contents, err = e.openAlone(ctx, &storage)
+	} else {
+		config.Cluster.Visiting = config.Offline
+		contents, err = e.join(ctx, config.Cluster, &storage)
 	}
-	e.cleanUp = append(e.cleanUp, storage.Catalog.Close)
-	contents, err := storage.Catalog.Load(ctx)
 	if err != nil {
 		return err
 	}
-	if err := e.dir.prepare(ctx, contents); err != nil {
-		return err
-	}
+	e.defining, e.reverting = &cluster.Mutex{Node: e.node, Name: "defining"}, &cluster.Mutex{Node: e.node, Name: "reverting"}
+	e.shelving = &cluster.Mutex{Node: e.node, Name: "dashboards"}
 	if e.keyring, err = access.Open(ctx, storage.Catalog, config.AdminToken); err != nil {
 		return err
 	}
+	e.mirror(e.keyring.Refresh, access.RecordKind)
 	e.dashboards.Catalog = storage.Catalog
-	storage.Files = blob.NewFiles(e.dir.store(), e.dir.temp(), storage.Logger)
 	if storage.DB, err = duck.Open(duck.Config{Dirs: e.dir.readable(), TempDir: e.dir.spill(), MemoryBytes: memory / 2}); err != nil {
 		return err
 	}
@@ -141,23 +154,29 @@ func (e *Engine) open(ctx context.Context, config Config) (err error) {
 	e.parser = syntax.NewParser(storage.DB)
 	e.postgres = pgcatalog.New(e.parser)
 	e.runner = query.NewRunner(e.log, e.keeper, e.parser)
-	if e.alerts, err = alert.Open(ctx, storage.Catalog, storage.Logger, config.Alerts); err != nil {
+	if e.alerts, err = alert.Open(ctx, storage.Catalog, e.node, storage.Logger, config.Alerts); err != nil {
 		return err
 	}
+	e.mirror(e.alerts.Reload, alert.RecordKind)
 	e.runner.Provide(e.alerts.SystemTables()...)
 	e.live = live.NewHub(e.runner, e.parser, e.resultBytes)
 	e.atClose(e.live.Close)
 	if err := e.openConnectors(ctx, config); err != nil {
 		return err
 	}
-	e.runner.Provide(e.dependencies())
+	e.runner.Provide(e.dependencies(), e.nodes())
 	e.runner.Recover(ctx, contents.Views)
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	e.keeper.Sweep()
 	e.metrics = newMetrics(e)
-	e.alerts.Start(e.live)
+	if e.node == nil {
+		e.keeper.Sweep()
+	} else {
+		e.node.Start(follower{e})
+		e.atClose(e.node.Stop)
+	}
+	e.alerts.Start(e.live, e.node == nil || !config.Offline)
 	e.atClose(e.alerts.Close)
 	if !config.Offline {
 		e.startConnectors()
@@ -188,12 +207,12 @@ func (e *Engine) Close() error {
 
 var errClosing = fault.New(fault.Unavailable, "the database is closing")
 
-// Ready reports why the engine takes no requests, if it does not.
-func (e *Engine) Ready(context.Context) error {
+// Ready reports why the engine takes no requests, if it does not. In a cluster it also brings the node up to date.
+func (e *Engine) Ready(ctx context.Context) error {
 	if e.closing.Err() != nil {
 		return errClosing
 	}
-	return nil
+	return e.node.Sync(ctx)
 }
 
 // call runs a request for a caller with a role, under a context that also ends when the engine closes.

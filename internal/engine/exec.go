@@ -99,15 +99,15 @@ func (e *Engine) run(ctx context.Context, text string, request Request) (*Result
 	case *syntax.Purge:
 		return e.purge(ctx, s)
 	case *syntax.Alter:
-		return e.done(e.alter(ctx, s))
+		return redefine(ctx, e, e.alter, s)
 	case *syntax.Undrop:
-		return e.done(e.undrop(ctx, s))
+		return redefine(ctx, e, e.undrop, s)
 	case *syntax.CreateStream:
 		return e.done(e.createStream(ctx, s))
 	case *syntax.CreateView:
 		return e.done(e.createView(ctx, s, text))
 	case *syntax.Drop:
-		return e.done(e.drop(ctx, s))
+		return redefine(ctx, e, e.drop, s)
 	case *syntax.CreateAlert:
 		return redefine(ctx, e, e.alerts.Create, s)
 	case *syntax.DropAlert:
@@ -131,7 +131,7 @@ func (e *Engine) run(ctx context.Context, text string, request Request) (*Result
 	case *syntax.CreateToken:
 		return e.createToken(ctx, s)
 	case *syntax.DropToken:
-		return e.done(e.keyring.Drop(ctx, s))
+		return redefine(ctx, e, e.keyring.Drop, s)
 	case *syntax.ShowTokens:
 		return e.showTokens(), nil
 	case *syntax.Show:

@@ -25,7 +25,17 @@ func (e *Engine) expireInBackground() {
 			return
 		case <-time.After(expireEvery):
 		}
-		err := e.call(access.AsOwner(context.Background()), access.Admin, func(ctx context.Context) error { return e.expire(ctx, false) })
+		ctx, done, mine := e.node.Upkeep(access.AsOwner(context.Background()))
+		if !mine {
+			continue
+		}
+		err := e.call(ctx, access.Admin, func(ctx context.Context) error {
+			if e.hasUnclaimed() {
+				_ = e.define(ctx, func(context.Context) error { return nil }) // which sweeps them, now or next time
+			}
+			return e.expire(ctx, false)
+		})
+		done()
 		if err != nil && last == nil && e.closing.Err() == nil {
 			e.log.Logger.Error("rows are kept beyond their retention until this is mended", "error", err)
 		}
@@ -46,7 +56,7 @@ func (e *Engine) expire(ctx context.Context, thorough bool) error {
 		}
 		_, end, err := e.expirable(ctx, stream.ID, overdue)
 		if end > stream.Expired {
-			err = e.expireStream(ctx, stream.ID)
+			err = e.defining.Do(ctx, func(ctx context.Context) error { return e.expireStream(ctx, stream.ID) })
 		}
 		if err != nil {
 			errs = append(errs, fmt.Errorf("expire rows of %s: %w", stream.Name, err))
@@ -64,12 +74,14 @@ func (e *Engine) expirable(ctx context.Context, id int64, now time.Time) (stream
 }
 
 func (e *Engine) expireStream(ctx context.Context, id int64) error {
-	e.defining.Lock()
-	defer e.defining.Unlock()
-	e.reverting.Lock()
-	defer e.reverting.Unlock()
+	ctx, unlock, err := e.reverting.Lock(ctx)
+	if err != nil {
+		return err
+	}
+	defer unlock()
 	stream, end, err := e.expirable(ctx, id, time.Now())
-	if err != nil || stream == nil || end <= stream.Expired {
+	// A view that another node is building would get no base.
+	if err != nil || stream == nil || end <= stream.Expired || e.isBuildingElsewhere() {
 		return err
 	}
 	for _, v := range e.runner.Objects().Views() {

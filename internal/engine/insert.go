@@ -29,7 +29,7 @@ func (e *Engine) insert(ctx context.Context, s *syntax.Insert, request Request) 
 	defer draft.Discard()
 	var resolver *conflictResolver
 	if s.OnConflict != nil {
-		if resolver, err = e.newConflictResolver(stream, draft, s.OnConflict, request.Params); err != nil {
+		if resolver, err = e.newConflictResolver(ctx, stream, draft, s.OnConflict, request.Params); err != nil {
 			return nil, err
 		}
 		stream = resolver.table

@@ -6,6 +6,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/freshetdb/freshet/internal/fault"
+	"github.com/freshetdb/freshet/internal/syntax"
 )
 
 // metrics is a prometheus.Collector. Counters count since the start; gauges are read when collected.
@@ -59,6 +60,10 @@ var (
 	followedGauge = prometheus.NewDesc("freshet_subscriptions", "Open subscriptions, those of alerts too.", nil, nil)
 	feedsGauge    = prometheus.NewDesc("freshet_subscribed_queries", "Queries that are run for them.", nil, nil)
 	partialsGauge = prometheus.NewDesc("freshet_view_partials", "Partials that a read of a view meets.", []string{"view"}, nil)
+	lagGauges     = map[syntax.Role]*prometheus.Desc{
+		syntax.AsSource: prometheus.NewDesc("freshet_source_lag", "The lag in sys.sources, which is the whole cluster's.", []string{"source"}, nil),
+		syntax.AsSink:   prometheus.NewDesc("freshet_sink_lag", "The lag in sys.sinks, in commits.", []string{"sink"}, nil),
+	}
 )
 
 // Collector returns the engine's metrics.
@@ -75,6 +80,7 @@ func (m *metrics) Collect(out chan<- prometheus.Metric) {
 		out <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, float64(value), labels...)
 	}
 	e := m.engine
+	e.collectCluster(out)
 	snapshot := e.log.Snapshot()
 	gauge(headGauge, snapshot.Head.Commit)
 	gauge(inlineGauge, int64(snapshot.InlineBytes()))
@@ -90,5 +96,10 @@ func (m *metrics) Collect(out chan<- prometheus.Metric) {
 	}
 	for _, v := range e.runner.Objects().Views() {
 		gauge(partialsGauge, v.Status(snapshot).Partials, v.Name)
+	}
+	for role, manager := range e.connectors {
+		for name, lag := range manager.Lags() {
+			gauge(lagGauges[role], lag, name)
+		}
 	}
 }

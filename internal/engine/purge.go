@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"sync"
 
 	"github.com/freshetdb/freshet/internal/batch"
 	"github.com/freshetdb/freshet/internal/schema"
@@ -17,7 +18,7 @@ func (e *Engine) purge(ctx context.Context, s *syntax.Purge) (*Result, error) {
 	}
 	e.purges.Add(1)
 	defer e.purges.Add(-1)
-	for _, step := range []func(context.Context) error{e.keeper.Purge, e.log.Files.Drain, e.log.Catalog.Scrub} {
+	for _, step := range []func(context.Context) error{e.keeper.Purge, e.log.Files.Drain, e.node.Drain, e.log.Catalog.Scrub} {
 		if err := step(ctx); err != nil {
 			return nil, err
 		}
@@ -26,16 +27,23 @@ func (e *Engine) purge(ctx context.Context, s *syntax.Purge) (*Result, error) {
 }
 
 func (e *Engine) erase(ctx context.Context, name syntax.Name) (int64, error) {
-	e.defining.Lock()
-	e.reverting.Lock()
-	defer e.reverting.Unlock()
+	defining, stopDefining, err := e.defining.Lock(ctx)
+	if err != nil {
+		return 0, err
+	}
+	stopDefining = sync.OnceFunc(stopDefining)
+	defer stopDefining()
+	ctx, unlock, err := e.reverting.Lock(ctx)
+	if err != nil {
+		return 0, err
+	}
+	defer unlock()
 	snapshot := e.log.Snapshot()
 	stream, err := e.stored(name)
 	if err == nil {
-		err = e.awaitSinks(ctx, stream, snapshot.Head.Commit)
+		err = e.awaitSinks(defining, stream, snapshot.Head.Commit)
 	}
-	e.defining.Unlock()
-	if err != nil {
+	if stopDefining(); err != nil {
 		return 0, err
 	}
 	// A table's versions that were replaced during the wait are left, since the sinks may yet need them.

@@ -24,8 +24,11 @@ func (e *Engine) retry(ctx context.Context, s *syntax.Retry, request Request) (*
 		}
 		options[option.Name] = option.Value
 	}
-	e.reverting.Lock()
-	defer e.reverting.Unlock()
+	ctx, unlock, err := e.reverting.Lock(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer unlock()
 	stream, err := e.stored(s.Name)
 	if err != nil {
 		return nil, err
@@ -36,7 +39,7 @@ func (e *Engine) retry(ctx context.Context, s *syntax.Retry, request Request) (*
 	}
 	defer draft.Discard()
 	if stream.IsTable() {
-		if stream, err = draft.Isolate(); err != nil {
+		if stream, err = draft.Isolate(ctx); err != nil {
 			return nil, err
 		}
 	}

@@ -19,8 +19,12 @@ import (
 
 func (e *Engine) revert(ctx context.Context, s *syntax.Revert, request Request) (*Result, error) {
 	if !s.Explain {
-		e.reverting.Lock()
-		defer e.reverting.Unlock()
+		locked, unlock, err := e.reverting.Lock(ctx)
+		if err != nil {
+			return nil, err
+		}
+		defer unlock()
+		ctx = locked
 	}
 	reading, reversal, err := e.planRevert(ctx, s, request.Params)
 	if err != nil {

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/freshetdb/freshet/internal/access"
@@ -9,7 +10,7 @@ import (
 
 // Subscribe follows a query's result. The subscription ends when the engine closes.
 func (e *Engine) Subscribe(ctx context.Context, request live.Request) (*live.Subscription, error) {
-	if err := e.Require(ctx, access.Read); err != nil {
+	if err := cmp.Or(e.Ready(ctx), e.Require(ctx, access.Read)); err != nil {
 		return nil, err
 	}
 	return e.live.Subscribe(ctx, request)

@@ -5,8 +5,10 @@ import (
 	"context"
 	"crypto/rand"
 	"strings"
+	"sync"
 
 	"github.com/freshetdb/freshet/internal/catalog"
+	"github.com/freshetdb/freshet/internal/cluster"
 	"github.com/freshetdb/freshet/internal/fault"
 	"github.com/freshetdb/freshet/internal/query"
 	"github.com/freshetdb/freshet/internal/syntax"
@@ -17,32 +19,49 @@ func (e *Engine) createView(ctx context.Context, s *syntax.CreateView, statement
 	if err := cmp.Or(checkName(s.Name.Text), checkViewOptions(s)); err != nil {
 		return err
 	}
-	e.defining.Lock()
-	basis, history := e.runner.Objects(), e.historyOf(s)
-	objects, err := e.planView(ctx, s, statement, history)
-	e.defining.Unlock()
-	if objects == nil {
+	var basis, built *query.Objects
+	var history string
+	var building *cluster.Hold
+	err := e.defining.Do(ctx, func(ctx context.Context) (err error) {
+		basis, history = e.runner.Objects(), e.historyOf(s)
+		if built, err = e.planView(ctx, s, statement, history); built != nil {
+			if building, err = e.node.Acquire(ctx, buildingPrefix+rand.Text()); err != nil {
+				e.runner.Abandon(built)
+			}
+		}
+		return err
+	})
+	if built == nil || err != nil {
 		return err
 	}
-	if err := e.runner.Build(ctx, objects.View(s.Name.Text)); err != nil {
-		e.runner.Abandon(objects)
+	defer building.Release()
+	ctx, cancel := building.Guard(ctx)
+	defer cancel()
+	abandon := sync.OnceFunc(func() {
+		if built != nil {
+			e.runner.Abandon(built)
+		}
+	})
+	defer abandon()
+	if err := e.runner.Build(ctx, built.View(s.Name.Text)); err != nil {
 		return err
 	}
-	e.defining.Lock()
-	defer e.defining.Unlock()
-	if e.runner.Objects() != basis {
-		defer e.runner.Abandon(objects) // only after its successor has opened the same folds
-		if objects, err = e.planView(ctx, s, statement, history); objects == nil {
+	return e.define(ctx, func(ctx context.Context) (err error) {
+		defer abandon() // only after any successor has opened the same folds
+		objects := built
+		if e.runner.Objects() == basis {
+			built = nil
+		} else if objects, err = e.planView(ctx, s, statement, history); objects == nil {
 			return err
 		}
-	}
-	change := &catalog.Change{Contents: catalog.Contents{Views: []catalog.View{objects.View(s.Name.Text).View}}}
-	if err := e.log.Catalog.Apply(ctx, change); err != nil {
-		e.runner.Abandon(objects)
-		return err
-	}
-	e.runner.Publish(objects)
-	return nil
+		change := &catalog.Change{Contents: catalog.Contents{Views: []catalog.View{objects.View(s.Name.Text).View}}}
+		if err := e.log.Catalog.Apply(ctx, change); err != nil {
+			e.runner.Abandon(objects)
+			return err
+		}
+		e.publish(objects)
+		return nil
+	})
 }
 
 func checkViewOptions(s *syntax.CreateView) error {

@@ -16,27 +16,30 @@ func (s *Stream) Altered(definition Definition) *Stream { return newStream(s.ID,
 // Writes wait only for a last round, over what came meanwhile and at most a segment's worth of the rest.
 // The last step is left to around, which may do more before they resume.
 func (l *Log) Alter(ctx context.Context, id int64, definition Definition, around func(commit func() error) error) error {
-	l.rewriting.Lock()
-	defer l.rewriting.Unlock()
-	a := &alteration{log: l, id: id, definition: definition, upgraded: map[string]*catalog.Segment{}}
-	defer a.discard()
-	if err := a.upgradeSegments(ctx, a.outrun); err != nil {
-		return err
-	}
-	gate := l.gate(id)
-	gate.Lock()
-	defer gate.Unlock()
-	stream := l.Snapshot().streams[id]
-	if stream.Version != definition.Version && stream.inlineBytes > 0 {
-		if err := l.seal(ctx, stream); err != nil {
+	return l.rewriting.Do(ctx, func(ctx context.Context) error {
+		a := &alteration{log: l, id: id, definition: definition, upgraded: map[string]*catalog.Segment{}}
+		defer a.discard()
+		if err := a.upgradeSegments(ctx, a.outrun); err != nil {
+			return err
+		}
+		return l.behindGates(ctx, []int64{id}, func(ctx context.Context) error {
+			if err := a.lastRound(ctx); err != nil {
+				return err
+			}
+			l.gate(id).forgetKeys()
+			return around(func() error { return a.commit(context.WithoutCancel(ctx)) })
+		})
+	})
+}
+
+func (a *alteration) lastRound(ctx context.Context) error {
+	stream := a.log.Snapshot().streams[a.id]
+	if stream.Version != a.definition.Version && stream.inlineBytes > 0 {
+		if err := a.log.seal(ctx, stream); err != nil {
 			return err
 		}
 	}
-	if err := a.upgradeSegments(ctx, func(*Stream, []*piece) bool { return false }); err != nil {
-		return err
-	}
-	gate.forgetKeys()
-	return around(func() error { return a.commit(context.WithoutCancel(ctx)) })
+	return a.upgradeSegments(ctx, func(*Stream, []*piece) bool { return false })
 }
 
 type alteration struct {

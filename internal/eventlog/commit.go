@@ -6,10 +6,10 @@ import (
 	"errors"
 	"runtime"
 	"slices"
-	"time"
 
 	"github.com/freshetdb/freshet/internal/batch"
 	"github.com/freshetdb/freshet/internal/catalog"
+	"github.com/freshetdb/freshet/internal/cluster"
 	"github.com/freshetdb/freshet/internal/span"
 )
 
@@ -31,7 +31,7 @@ type Terms struct {
 	Answer func(duplicates int64) (answer, errors []byte)
 	// Load remembers the digest. With SkipIfLoaded, content that is still live is not written again.
 	Load, SkipIfLoaded bool
-	// Swaps are made with the commit, which fails if one cannot be.
+	// Swaps, of one kind of record, are made with the commit, which fails if one cannot be.
 	Swaps []Swap
 	// Prepare, if set, runs once the write is durable, and before queries need to see it.
 	Prepare func()
@@ -52,6 +52,7 @@ const mostInGroup = 1024
 
 // proposal is a commit that waits for its group. When stage fails it must have changed nothing.
 type proposal struct {
+	ctx   context.Context
 	stage func(*group) error
 	done  chan error
 }
@@ -59,13 +60,15 @@ type proposal struct {
 // group is one transaction that holds many commits.
 type group struct {
 	ctx    context.Context
-	clock  func() time.Time
+	now    int64
 	next   *Snapshot
 	change *catalog.Change
 	// inline holds, by stream, the stamped rows that are not in next and change yet.
 	inline  map[int64]*batch.Batch
 	records *batch.Batch
 	swapped map[catalog.RecordRange]bool
+	// keys holds the dedup keys that are in step with it.
+	keys []*dedupKeys
 }
 
 // Commit makes the draft durable and visible, whole or not at all.
@@ -73,11 +76,17 @@ func (d *Draft) Commit(ctx context.Context, terms Terms) (Outcome, error) {
 	if err := errors.Join(d.removals.finish(ctx), d.rows.finish(ctx), d.rejects.finish(ctx)); err != nil {
 		return Outcome{}, err
 	}
-	defer d.log.reveal()
+	defer d.log.Reveal()
 	outcome, err := d.commit(ctx, terms)
+	for errors.Is(err, errOvertaken) {
+		if err = d.log.Node.AwaitFree(ctx, gateLease(d.rows.stream.ID)); err == nil {
+			outcome, err = d.commit(ctx, terms)
+		}
+	}
 	if errors.Is(err, errStaleKeys) && !d.sifted {
-		d.lockAlone()
-		outcome, err = d.commit(ctx, terms)
+		if err = d.lockAlone(ctx); err == nil {
+			outcome, err = d.commit(ctx, terms)
+		}
 	}
 	if err == nil && terms.Prepare != nil {
 		terms.Prepare()
@@ -101,10 +110,14 @@ func (d *Draft) commit(ctx context.Context, terms Terms) (outcome Outcome, err e
 		if stream == nil {
 			return droppedMeanwhile(d.rows.stream)
 		}
+		if err := d.checkGate(stream); err != nil {
+			return err
+		}
 		if outcome, err = d.log.findEarlier(g, stream.ID, terms, known); err != nil || outcome.Commit != 0 {
 			return err
 		}
-		if err := d.log.checkSwaps(g, terms.Swaps); err != nil {
+		swapped, err := d.log.checkSwaps(g, terms.Swaps)
+		if err != nil {
 			return err
 		}
 		if stream.DedupKey != nil {
@@ -113,6 +126,7 @@ func (d *Draft) commit(ctx context.Context, terms Terms) (outcome Outcome, err e
 			}
 		}
 		d.stage(g, stream, terms)
+		g.swap(swapped)
 		outcome = Outcome{Commit: g.next.Head.Commit, Duplicates: d.duplicates}
 		return nil
 	})
@@ -137,11 +151,10 @@ func (d *Draft) stage(g *group, stream *Stream, terms Terms) {
 	// A commit without rows is not there to be reverted, so it must not keep its file from being loaded again.
 	terms.Load = terms.Load && count > 0
 	g.remember(stream.ID, terms, d.duplicates)
-	g.swap(terms.Swaps)
 }
 
 func (l *Log) propose(ctx context.Context, stage func(*group) error) error {
-	p := &proposal{stage: stage, done: make(chan error, 1)}
+	p := &proposal{ctx: ctx, stage: stage, done: make(chan error, 1)}
 	select {
 	case l.proposals <- p:
 		return <-p.done
@@ -183,11 +196,14 @@ var errNothingStaged = errors.New("no commit to make")
 
 func (l *Log) commitGroup(ctx context.Context, proposals []*proposal) {
 	refusals := make([]error, len(proposals))
-	err := l.changeUnseen(ctx, func(next *Snapshot, change *catalog.Change) error {
-		g := &group{ctx: ctx, clock: l.tuning.Clock, next: next, change: change, inline: map[int64]*batch.Batch{}, swapped: map[catalog.RecordRange]bool{}}
+	g := &group{ctx: ctx, inline: map[int64]*batch.Batch{}, swapped: map[catalog.RecordRange]bool{}}
+	err := l.changeUnseen(ctx, func(next *Snapshot, change *catalog.Change, now int64) error {
+		g.next, g.change, g.now = next, change, now
 		g.records = batch.New(next.streams[CommitsID].storedColumns(false))
 		for i, p := range proposals {
-			refusals[i] = p.stage(g)
+			if refusals[i] = cluster.CheckFences(p.ctx); refusals[i] == nil {
+				refusals[i] = p.stage(g)
+			}
 		}
 		if len(g.inline)+len(g.swapped) == 0 {
 			return errNothingStaged
@@ -200,6 +216,11 @@ func (l *Log) commitGroup(ctx context.Context, proposals []*proposal) {
 	if errors.Is(err, errNothingStaged) {
 		err = nil
 	}
+	for _, k := range g.keys {
+		if err == nil {
+			k.committed = k.end
+		}
+	}
 	for i, p := range proposals {
 		p.done <- cmp.Or(refusals[i], err)
 	}
@@ -208,7 +229,7 @@ func (l *Log) commitGroup(ctx context.Context, proposals []*proposal) {
 
 // record starts the next commit. Times rise strictly, so that a time names one commit.
 func (g *group) record(record commitRecord) {
-	g.next.Head = catalog.Head{Commit: g.next.Head.Commit + 1, Time: max(g.clock().UnixMicro(), g.next.Head.Time+1)}
+	g.next.Head = catalog.Head{Commit: g.next.Head.Commit + 1, Time: max(g.now, g.next.Head.Time+1)}
 	g.records.Truncate(0)
 	record.appendTo(g.records)
 	g.stamp(CommitsID, g.records)

@@ -22,6 +22,7 @@ const (
 )
 
 func isInline(p *piece) bool { return p.inline != nil }
+func isStored(p *piece) bool { return p.segment != nil }
 
 // needsSeal reports whether a stream's inline rows are many, old or scattered.
 func (l *Log) needsSeal(snapshot *Snapshot, stream *Stream) bool {
@@ -66,7 +67,10 @@ func (l *Log) sound(ctx context.Context, p *piece) bool {
 	if p.segment == nil {
 		return true
 	}
-	_, err := l.Files.Path(ctx, p.segment.File)
+	_, release, err := l.Files.Open(ctx, p.segment.File)
+	if err == nil {
+		release()
+	}
 	return !fault.Is(err, fault.Damaged)
 }
 
@@ -104,8 +108,11 @@ func (l *Log) nextMerge(snapshot *Snapshot, stream *Stream) []*piece {
 
 // Compact seals every stream, and merges its segments as far as they go.
 func (l *Log) Compact(ctx context.Context) error {
-	l.rewriting.Lock()
-	defer l.rewriting.Unlock()
+	ctx, unlock, err := l.rewriting.Lock(ctx)
+	if err != nil {
+		return err
+	}
+	defer unlock()
 	errs := []error{l.expireRejects(ctx)}
 	for id, asked := range l.Snapshot().streams {
 		errs = append(errs, l.dropExpired(ctx, id))

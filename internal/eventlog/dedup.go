@@ -2,6 +2,7 @@ package eventlog
 
 import (
 	"context"
+	"slices"
 
 	"github.com/freshetdb/freshet/internal/batch"
 	"github.com/freshetdb/freshet/internal/catalog"
@@ -15,8 +16,11 @@ import (
 // first write after a start reads it from there, and so does one that finds it out of step.
 type dedupKeys struct {
 	index *keyindex.Index
-	// end is the id after the last row that it has seen.
-	end int64
+	// end is the id after the last row that it has seen. Keys are added before their transaction, so one that
+	// fails leaves end beyond committed.
+	end, committed int64
+	// stream is as it was when the keys were last known to be in step with it.
+	stream *Stream
 	// repeats says that some key has several live rows, so that hiding the latest does not free it.
 	repeats bool
 	// since is the time at which the window starts.
@@ -73,19 +77,32 @@ func (k *dedupKeys) admit(stream *Stream, keys *batch.Batch, time, first int64, 
 	return kept, nil
 }
 
-func (l *Log) readKeys(ctx context.Context, id int64) (*dedupKeys, error) {
-	defer l.Files.Hold()()
-	stream := l.Snapshot().streams[id]
-	k := &dedupKeys{end: stream.End}
+// canFollow reports whether the keys need no more than the stream's later rows to be in step with it.
+func (k *dedupKeys) canFollow(stream *Stream) bool {
+	was := k.stream
+	if k.end != k.committed || was.Version != stream.Version || was.DedupWindow != stream.DedupWindow || !slices.Equal(was.DedupKey, stream.DedupKey) {
+		return false
+	}
+	untouched := len(was.undone) == len(stream.undone) && (len(was.undone) == 0 || &was.undone[0] == &stream.undone[0])
+	return untouched || !k.repeats && len(was.undone.Minus(stream.undone)) == 0
+}
+
+func (l *Log) newKeys(ctx context.Context, stream *Stream) (k *dedupKeys, err error) {
+	k = &dedupKeys{}
 	k.moveWindow(stream)
-	from, err := l.endAtTime(ctx, stream, k.since-1)
-	if err != nil {
+	if k.end, err = l.endAtTime(ctx, stream, k.since-1); err != nil {
 		return nil, err
 	}
 	k.index = keyindex.New(l.Files.TempDir(), k.isStale)
+	return k, nil
+}
+
+// readKeys adds the keys of the rows that came after the last that was seen. The caller holds the stream's files.
+func (l *Log) readKeys(ctx context.Context, k *dedupKeys, stream *Stream) error {
 	columns, _ := schema.Pick(stream.Columns, stream.DedupKey)
-	ids := stream.Live(span.Range{From: from, To: stream.End})
-	err = l.eachBatch(ctx, stream, ids, append(columns, schema.ID, schema.CommitTime), func(rows *batch.Batch) error {
+	ids := stream.Live(span.Range{From: k.end, To: stream.End})
+	k.committed = -1 // until this has succeeded
+	err := l.eachBatch(ctx, stream, ids, append(columns, schema.ID, schema.CommitTime), func(rows *batch.Batch) error {
 		keys, ids, times := &batch.Batch{Columns: rows.Columns[:len(columns)]}, rows.Columns[len(columns)].Ints, rows.Columns[len(columns)+1].Ints
 		for row, id := range ids {
 			slot, keyed, taken, err := k.find(stream, keys, row)
@@ -98,21 +115,34 @@ func (l *Log) readKeys(ctx context.Context, id int64) (*dedupKeys, error) {
 		}
 		return nil
 	})
-	if err != nil {
-		k.index.Close()
-		return nil, err
+	if err == nil {
+		k.end, k.committed, k.stream = stream.End, stream.End, stream.Declared()
+		k.stream.undone = stream.undone
 	}
-	return k, nil
+	return err
+}
+
+// updateKeys needs the gate held alone.
+func (l *Log) updateKeys(ctx context.Context, id int64) (err error) {
+	defer l.Files.Hold()()
+	g, stream := l.gate(id), l.Snapshot().streams[id]
+	if g.keys == nil || !g.keys.canFollow(stream) {
+		g.forgetKeys()
+		if g.keys, err = l.newKeys(ctx, stream); err != nil {
+			return err
+		}
+	}
+	if err = l.readKeys(ctx, g.keys, stream); err != nil {
+		g.forgetKeys()
+	}
+	return err
 }
 
 // prepareDedup, with the gate held alone, brings the keys up to date, and takes the duplicates out of a large
 // write. That is too slow for the committer, which would keep every stream waiting.
-func (d *Draft) prepareDedup(ctx context.Context, stream *Stream) (err error) {
-	if d.gate.keys == nil || d.gate.keys.end != stream.End {
-		d.gate.forgetKeys()
-		if d.gate.keys, err = d.log.readKeys(ctx, stream.ID); err != nil {
-			return err
-		}
+func (d *Draft) prepareDedup(ctx context.Context, stream *Stream) error {
+	if err := d.log.updateKeys(ctx, stream.ID); err != nil {
+		return err
 	}
 	if !d.rows.spilled() {
 		return nil
@@ -167,10 +197,20 @@ func (d *Draft) stageDedup(g *group, stream *Stream) error {
 	k, end := d.gate.keys, g.end(stream.ID)
 	if d.sifted {
 		k.loadTimes[len(k.loadTimes)-1], end = now(), end+d.rows.count
+	} else if !slices.Contains(g.keys, k) {
+		// Other nodes' small writes are quick to add, since they are in memory.
+		if !k.canFollow(stream) || slices.ContainsFunc(stream.piecesWith(span.Union(span.Range{From: k.end, To: stream.End})), isStored) {
+			return errStaleKeys
+		}
+		if err := d.log.readKeys(g.ctx, k, stream); err != nil {
+			return err
+		}
 	}
-	// Keys are added before their transaction, so one that failed leaves them ahead of the stream.
 	if k.end != end {
 		return errStaleKeys
+	}
+	if !slices.Contains(g.keys, k) {
+		g.keys = append(g.keys, k)
 	}
 	if d.sifted || d.rows.count == 0 {
 		return nil
@@ -179,8 +219,12 @@ func (d *Draft) stageDedup(g *group, stream *Stream) error {
 	sent := d.rows.inline
 	_, indexes := schema.Pick(stream.Columns, stream.DedupKey)
 	kept, err := k.admit(stream, sent.Pick(indexes), now(), 0, nil)
-	if err != nil || kept.Len() == d.rows.count {
+	if err != nil {
+		g.keys = slices.DeleteFunc(g.keys, func(other *dedupKeys) bool { return other == k })
 		return err
+	}
+	if kept.Len() == d.rows.count {
+		return nil
 	}
 	d.noteRepeats(0, d.rows.count, kept)
 	d.duplicates, d.rows.count, d.rows.inline = d.rows.count-kept.Len(), kept.Len(), nil

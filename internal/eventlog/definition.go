@@ -74,14 +74,13 @@ func (l *Log) CreateStream(ctx context.Context, name string, definition Definiti
 
 // DropStream hides a stream, and removes views in the same transaction. Its rows are erased after keepDropped.
 func (l *Log) DropStream(ctx context.Context, id int64, views []string) error {
-	gate := l.gate(id)
-	gate.Lock()
-	defer gate.Unlock()
-	gate.forgetKeys()
-	return l.change(ctx, func(next *Snapshot, change *catalog.Change) error {
-		stream := next.edit(id)
-		stream.droppedAt, change.DropViews = now(), views
-		return stream.record(change)
+	return l.behindGates(ctx, []int64{id}, func(ctx context.Context) error {
+		l.gate(id).forgetKeys()
+		return l.change(ctx, func(next *Snapshot, change *catalog.Change) error {
+			stream := next.edit(id)
+			stream.droppedAt, change.DropViews = now(), views
+			return stream.record(change)
+		})
 	})
 }
 

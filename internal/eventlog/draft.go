@@ -6,6 +6,7 @@ import (
 
 	"github.com/freshetdb/freshet/internal/batch"
 	"github.com/freshetdb/freshet/internal/catalog"
+	"github.com/freshetdb/freshet/internal/cluster"
 	"github.com/freshetdb/freshet/internal/fault"
 	"github.com/freshetdb/freshet/internal/schema"
 	"github.com/freshetdb/freshet/internal/segment"
@@ -26,8 +27,9 @@ type Draft struct {
 	sifted bool
 
 	gate *gate
-	// leave is set while the gate is held.
+	// leave is set while the gate is held, and hold while that is alone.
 	leave func()
+	hold  *cluster.Hold
 }
 
 // Begin starts a write to a stream. Call Discard when done with it, committed or not.
@@ -43,9 +45,11 @@ func (l *Log) Begin(stream *Stream) (*Draft, error) {
 
 // Isolate keeps every other change to the stream out until Commit or Discard, so that the draft may follow
 // from what is read of it meanwhile. It comes before any row, and returns the stream as it is now.
-func (d *Draft) Isolate() (*Stream, error) {
-	d.lockAlone()
-	d.log.reveal()
+func (d *Draft) Isolate(ctx context.Context) (*Stream, error) {
+	if err := d.lockAlone(ctx); err != nil {
+		return nil, err
+	}
+	d.log.Reveal()
 	stream := d.log.Snapshot().Stream(d.rows.stream.ID)
 	if stream == nil {
 		return nil, droppedMeanwhile(d.rows.stream)

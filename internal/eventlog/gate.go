@@ -2,7 +2,11 @@ package eventlog
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"sync"
+
+	"github.com/freshetdb/freshet/internal/cluster"
 )
 
 // gate orders what changes one stream. Ordinary writes share it while they commit. Whatever needs the
@@ -28,14 +32,33 @@ func (g *gate) forgetKeys() {
 	}
 }
 
-// lockToHide keeps writes out while a commit hides or restores some of a stream's rows.
-func (l *Log) lockToHide(stream int64, restores bool) (unlock func()) {
+func gateLease(stream int64) string { return fmt.Sprint("stream/", stream) }
+
+// lockGate holds a stream's gate alone, in every node.
+func (l *Log) lockGate(ctx context.Context, stream int64) (_ *cluster.Hold, unlock func(), _ error) {
 	g := l.gate(stream)
 	g.Lock()
-	if g.keys != nil && (restores || g.keys.repeats) {
-		g.forgetKeys()
+	hold, err := l.Node.Acquire(ctx, gateLease(stream))
+	if err != nil {
+		g.Unlock()
+		return nil, nil, err
 	}
-	return g.Unlock
+	return hold, func() { hold.Release(); g.Unlock() }, nil
+}
+
+// behindGates runs a function while no write to some streams can commit.
+func (l *Log) behindGates(ctx context.Context, streams []int64, run func(context.Context) error) error {
+	for _, id := range streams {
+		hold, unlock, err := l.lockGate(ctx, id)
+		if err != nil {
+			return err
+		}
+		defer unlock()
+		var cancel context.CancelFunc
+		ctx, cancel = hold.Guard(ctx)
+		defer cancel()
+	}
+	return run(ctx)
 }
 
 // enter takes the gate, and fits the draft to the stream as it is now.
@@ -48,7 +71,9 @@ func (d *Draft) enter(ctx context.Context) error {
 			return nil
 		}
 		d.gate.RUnlock()
-		d.lockAlone()
+		if err := d.lockAlone(ctx); err != nil {
+			return err
+		}
 	}
 	stream := d.log.Snapshot().Stream(d.rows.stream.ID)
 	if stream == nil {
@@ -60,14 +85,28 @@ func (d *Draft) enter(ctx context.Context) error {
 	return d.prepareDedup(ctx, stream)
 }
 
-func (d *Draft) lockAlone() {
-	d.gate.Lock()
-	d.leave = d.gate.Unlock
+var errOvertaken = errors.New("another node has the stream's gate, or has had it")
+
+// checkGate is for the committer. A share of the gate takes no lease, so another node may have come between.
+func (d *Draft) checkGate(stream *Stream) error {
+	if d.hold != nil {
+		return d.hold.Err()
+	}
+	if d.log.Node.HeldElsewhere(gateLease(stream.ID)) || stream.Version != d.rows.stream.Version ||
+		stream.DedupKey != nil && (d.gate.keys == nil || d.rows.spilled()) {
+		return errOvertaken
+	}
+	return nil
+}
+
+func (d *Draft) lockAlone(ctx context.Context) (err error) {
+	d.hold, d.leave, err = d.log.lockGate(ctx, d.rows.stream.ID)
+	return err
 }
 
 func (d *Draft) unlock() {
 	if d.leave != nil {
 		d.leave()
-		d.leave = nil
+		d.leave, d.hold = nil, nil
 	}
 }

@@ -70,13 +70,17 @@ func (s *Snapshot) hides(commit int64) bool {
 func (g *group) hide(revert catalog.Revert) {
 	revert.Commit = g.next.Head.Commit
 	g.change.Reverts = append(g.change.Reverts, revert)
-	g.next.reverts = append(slices.Clip(g.next.reverts), revert)
+	g.next.hide(revert)
+}
+
+func (s *Snapshot) hide(revert catalog.Revert) {
+	s.reverts = append(slices.Clip(s.reverts), revert)
 	if len(revert.Commits) > 0 {
-		g.next.applyReverts()
+		s.applyReverts()
 		return
 	}
 	for id, ids := range revert.Rows {
-		stream := g.next.edit(id)
+		stream := s.edit(id)
 		stream.hide(stream.undone.Plus(ids))
 	}
 }

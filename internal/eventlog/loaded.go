@@ -17,7 +17,7 @@ type loadCheck struct{ commit, head int64 }
 func (l *Log) FindLoad(ctx context.Context, stream int64, digest string) (int64, error) {
 	known, err := l.checkLoad(ctx, stream, digest)
 	if known.commit != 0 {
-		l.reveal()
+		l.Reveal()
 	}
 	return known.commit, err
 }

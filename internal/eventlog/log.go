@@ -18,6 +18,7 @@ import (
 
 	"github.com/freshetdb/freshet/internal/blob"
 	"github.com/freshetdb/freshet/internal/catalog"
+	"github.com/freshetdb/freshet/internal/cluster"
 	"github.com/freshetdb/freshet/internal/duck"
 	"github.com/freshetdb/freshet/internal/fault"
 )
@@ -32,7 +33,7 @@ type Tuning struct {
 	TailBytes int
 	// SegmentRows (1 Mi) and SegmentBytes (128 MiB) end a segment, and compaction stays within them.
 	SegmentRows, SegmentBytes int64
-	// Clock (the system's) dates commits. Their times rise whatever it says.
+	// Clock (the system's) dates a single machine's commits. Their times rise whatever it says.
 	Clock func() time.Time
 }
 
@@ -56,6 +57,8 @@ type Storage struct {
 	Files   *blob.Files
 	DB      *duck.DB
 	Logger  *slog.Logger
+	// Node is nil on a single machine. In a cluster it is the Catalog too, and every snapshot comes through Follow.
+	Node *cluster.Node
 }
 
 // Log is safe for concurrent use.
@@ -69,9 +72,11 @@ type Log struct {
 	changing sync.Mutex
 	// unsure says that a transaction failed, so the catalog may be ahead of current.
 	unsure bool
+	// staged is guarded by Node, which decides a change and passes on entries one at a time.
+	staged staged
 	// rewriting is held while sealing, compacting or erasing, which alone replace a stream's pieces.
 	// It is taken before any gate, and a gate before changing.
-	rewriting sync.Mutex
+	rewriting cluster.Mutex
 	// gates holds each stream's *gate, by its ID.
 	gates sync.Map
 
@@ -95,7 +100,7 @@ func Open(ctx context.Context, storage Storage, contents *catalog.Contents, tuni
 	running, stop := context.WithCancel(context.Background())
 	l := &Log{
 		Storage: storage, tuning: tuning.withDefaults(), stop: stop, stopped: running.Done(),
-		proposals: make(chan *proposal), sealDue: make(chan struct{}, 1),
+		proposals: make(chan *proposal), sealDue: make(chan struct{}, 1), rewriting: cluster.Mutex{Node: storage.Node, Name: "rewriting"},
 	}
 	l.current.Store(snapshot)
 	l.visible.Store(snapshot)
@@ -119,8 +124,8 @@ func (l *Log) Snapshot() *Snapshot { return l.current.Load() }
 // Visible returns the state for queries, which includes every acknowledged write; see Terms.Prepare.
 func (l *Log) Visible() *Snapshot { return l.visible.Load() }
 
-// reveal makes the newest state visible.
-func (l *Log) reveal() {
+// Reveal makes the newest state visible.
+func (l *Log) Reveal() {
 	for {
 		// Read in this order, so that visible never goes back.
 		old := l.Visible()
@@ -139,12 +144,27 @@ var errClosed = fault.New(fault.Unavailable, "the database is closing")
 
 // change lets edit prepare the next snapshot and the transaction that records it, then makes both so.
 func (l *Log) change(ctx context.Context, edit func(next *Snapshot, change *catalog.Change) error) error {
-	defer l.reveal()
-	return l.changeUnseen(ctx, edit)
+	defer l.Reveal()
+	return l.changeUnseen(ctx, func(next *Snapshot, change *catalog.Change, _ int64) error { return edit(next, change) })
 }
 
 // changeUnseen may only add rows: the visible snapshot must go on naming files that exist.
-func (l *Log) changeUnseen(ctx context.Context, edit func(next *Snapshot, change *catalog.Change) error) error {
+func (l *Log) changeUnseen(ctx context.Context, edit func(next *Snapshot, change *catalog.Change, now int64) error) error {
+	decide := func(now int64) (staged, error) {
+		last := l.Snapshot()
+		s := staged{&catalog.Change{After: last.Head.Commit}, last.successor()}
+		err := edit(s.next, s.change, now)
+		if s.next.Head != last.Head {
+			s.change.Head = s.next.Head
+		}
+		return s, err
+	}
+	if l.Node != nil {
+		return l.Node.Transact(ctx, func(now int64) (_ *catalog.Change, err error) {
+			l.staged, err = decide(now)
+			return l.staged.change, err
+		})
+	}
 	l.changing.Lock()
 	defer l.changing.Unlock()
 	if l.unsure {
@@ -152,19 +172,15 @@ func (l *Log) changeUnseen(ctx context.Context, edit func(next *Snapshot, change
 			return err
 		}
 	}
-	last := l.Snapshot()
-	next, change := last.successor(), &catalog.Change{After: last.Head.Commit}
-	if err := edit(next, change); err != nil {
+	s, err := decide(l.tuning.Clock().UnixMicro())
+	if err != nil {
 		return err
 	}
-	if next.Head != last.Head {
-		change.Head = next.Head
-	}
-	if err := l.Catalog.Apply(ctx, change); err != nil {
+	if err := l.Catalog.Apply(ctx, s.change); err != nil {
 		l.unsure = true
 		return err
 	}
-	l.publish(next)
+	l.publish(s.next)
 	return nil
 }
 

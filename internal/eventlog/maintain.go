@@ -5,9 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
+	"slices"
 	"time"
 
 	"github.com/freshetdb/freshet/internal/catalog"
+	"github.com/freshetdb/freshet/internal/retry"
 	"github.com/freshetdb/freshet/internal/segment"
 )
 
@@ -19,6 +21,8 @@ const (
 
 	tidyEvery   = time.Second
 	expireEvery = time.Minute
+	// handOverTime lets another node hear that a lease is free, and take it.
+	handOverTime = 20 * time.Millisecond
 )
 
 // Trouble returns what is known to be wrong with a stream: a damaged segment, or background work that fails.
@@ -60,14 +64,16 @@ func (l *Log) maintain(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		case <-sealDue:
-			work = l.sealAll
+			work = l.sealIfDue
 		case <-tidy.C:
 		case <-expire.C:
-			work = l.expire
+			work = func(ctx context.Context) error { return l.rewriting.Do(ctx, l.expire) }
 		}
-		l.rewriting.Lock()
-		err := work(ctx)
-		l.rewriting.Unlock()
+		var err error
+		if ctx, done, mine := l.Node.Upkeep(ctx); mine {
+			err = work(ctx)
+			done()
+		}
 		if err != nil && ctx.Err() == nil && l.latestTrouble() == nil {
 			l.Logger.Error("background work on the log failed, and will be tried again", "error", err)
 		}
@@ -86,23 +92,55 @@ func (l *Log) sealAll(ctx context.Context) error {
 	return errors.Join(errs...)
 }
 
+// anyStream spares a cluster the lease when there is nothing to do.
+func (l *Log) anyStream(due func(*Snapshot, *Stream) bool) bool {
+	snapshot := l.Snapshot()
+	for _, stream := range snapshot.streams {
+		if due(snapshot, stream) {
+			return true
+		}
+	}
+	return false
+}
+
+func (l *Log) sealIfDue(ctx context.Context) error {
+	if !l.anyStream(l.needsSeal) {
+		return nil
+	}
+	return l.rewriting.Do(ctx, l.sealAll)
+}
+
+func (l *Log) isUntidy(snapshot *Snapshot, stream *Stream) bool {
+	hasErased := stream.Expired > 0 || len(stream.Purged) > 0
+	return l.needsSeal(snapshot, stream) || len(l.nextMerge(snapshot, stream)) > 0 ||
+		hasErased && (stream.startsExpired() || slices.ContainsFunc(stream.pieces, stream.overdue))
+}
+
 // tidy merges until nothing is due, sealing between merges since writes may be waiting for that.
 // Steady writes can keep it going for ever, so between rounds it lets go of l.rewriting.
 func (l *Log) tidy(ctx context.Context) error {
-	for {
-		merged, errs := false, []error{l.sweepErased(ctx), l.sealAll(ctx)}
-		snapshot := l.Snapshot()
-		for _, stream := range snapshot.streams {
-			if window := l.nextMerge(snapshot, stream); len(window) > 0 {
-				merged, errs = true, append(errs, l.rewrite(ctx, stream, window, segment.Compact))
+	for merged := true; merged && l.anyStream(l.isUntidy); l.letOthersRewrite(ctx) {
+		merged = false
+		err := l.rewriting.Do(ctx, func(ctx context.Context) error {
+			errs := []error{l.sweepErased(ctx), l.sealAll(ctx)}
+			snapshot := l.Snapshot()
+			for _, stream := range snapshot.streams {
+				if window := l.nextMerge(snapshot, stream); len(window) > 0 {
+					merged, errs = true, append(errs, l.rewrite(ctx, stream, window, segment.Compact))
+				}
 			}
-		}
-		if err := errors.Join(errs...); err != nil || !merged {
+			return errors.Join(errs...)
+		})
+		if err != nil {
 			return err
 		}
-		l.rewriting.Unlock()
-		runtime.Gosched()
-		l.rewriting.Lock()
+	}
+	return nil
+}
+
+func (l *Log) letOthersRewrite(ctx context.Context) {
+	if runtime.Gosched(); l.Node != nil {
+		retry.Sleep(ctx, handOverTime)
 	}
 }
 
@@ -118,8 +156,7 @@ func (l *Log) expire(ctx context.Context) error {
 			for _, erased := range stream.Segments() {
 				unused = append(unused, erased.Name)
 			}
-			emptied := next.edit(id)
-			emptied.pieces, emptied.End, emptied.inlineBytes = nil, 0, 0
+			next.edit(id).empty()
 			change.EraseStreams = append(change.EraseStreams, id)
 		}
 		return nil

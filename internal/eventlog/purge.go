@@ -18,8 +18,11 @@ import (
 // Only the rows before end outdate a version.
 // It is serialized as Revert is. The old files are only retired, and the catalog's are not scrubbed.
 func (l *Log) Purge(ctx context.Context, id, end int64) (int64, error) {
-	l.rewriting.Lock()
-	defer l.rewriting.Unlock()
+	ctx, unlock, err := l.rewriting.Lock(ctx)
+	if err != nil {
+		return 0, err
+	}
+	defer unlock()
 	snapshot := l.Snapshot()
 	stream := snapshot.streams[id]
 	versions, removals, covers, err := l.findOutdated(ctx, stream, end)

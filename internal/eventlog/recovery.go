@@ -3,8 +3,6 @@ package eventlog
 import (
 	"cmp"
 	"context"
-	"encoding/json"
-	"fmt"
 	"slices"
 
 	"github.com/freshetdb/freshet/internal/batch"
@@ -17,30 +15,34 @@ import (
 // recoverSnapshot rebuilds the newest state. There is nothing to replay: the catalog is that state.
 func recoverSnapshot(contents *catalog.Contents) (*Snapshot, error) {
 	s := &Snapshot{Head: contents.Head, streams: systemStreams(), reverts: contents.Reverts, superseded: make(chan struct{}), outdated: make(chan struct{})}
-	for _, stored := range contents.Streams {
-		var definition Definition
-		if err := json.Unmarshal(stored.Definition, &definition); err != nil {
-			return nil, fmt.Errorf("read the definition of stream %s: %w", stored.Name, err)
+	if err := cmp.Or(s.define(contents.Streams), s.erase(contents.Erasures)); err != nil {
+		return nil, err
+	}
+	for _, r := range runsOf(contents) {
+		stream := s.streams[r.stream]
+		if stream != nil && len(stream.pieces) == 0 {
+			stream.End = min(stream.End, r.firstID) // expired rows may still be stored
 		}
-		s.streams[stored.ID] = newStream(stored.ID, stored.Name, definition)
-		s.streams[stored.ID].droppedAt = stored.DroppedAt
-	}
-	for _, e := range contents.Erasures {
-		stream := s.streams[e.Stream]
-		if stream == nil {
-			return nil, fault.New(fault.Damaged, "the catalog has erased rows of stream %d, but not the stream", e.Stream)
+		if err := r.appendTo(stream); err != nil {
+			return nil, err
 		}
-		stream.Purged, stream.purgedRemovals, stream.covers, stream.expiredTimes = e.Purged, e.PurgedRemovals, e.Covers, e.ExpiredTimes
-		stream.End, stream.Expired, stream.expiredCommit, stream.ExpiredAt = e.Expired, e.Expired, e.ExpiredCommit, e.ExpiredAt
-		stream.hide(nil)
 	}
-	// Segments and inline rows interleave, so take both in the order of their ids.
-	type run struct {
-		stream, firstID int64
-		segment         *catalog.Segment
-		inline          *catalog.Inline
+	if recorded := s.streams[CommitsID].End; recorded != s.Head.Commit {
+		return nil, fault.New(fault.Damaged, "the catalog records %d of %d commits", recorded, s.Head.Commit)
 	}
-	var runs []run
+	s.applyReverts()
+	return s, nil
+}
+
+// run is a segment, or some inline rows.
+type run struct {
+	stream, firstID int64
+	segment         *catalog.Segment
+	inline          *catalog.Inline
+}
+
+// runsOf takes both kinds in the order of their ids, since they interleave.
+func runsOf(contents *catalog.Contents) (runs []run) {
 	for _, segment := range contents.Segments {
 		runs = append(runs, run{stream: segment.Stream, firstID: segment.IDs.From, segment: &segment})
 	}
@@ -48,29 +50,23 @@ func recoverSnapshot(contents *catalog.Contents) (*Snapshot, error) {
 		runs = append(runs, run{stream: inline.Stream, firstID: inline.FirstID, inline: &inline})
 	}
 	slices.SortFunc(runs, func(a, b run) int { return cmp.Compare(a.firstID, b.firstID) })
-	for _, r := range runs {
-		stream := s.streams[r.stream]
-		if stream != nil && len(stream.pieces) == 0 {
-			stream.End = min(stream.End, r.firstID) // expired rows may still be stored
-		}
-		if stream == nil || stream.End != r.firstID {
-			return nil, fault.New(fault.Damaged, "the catalog has a gap or an overlap in stream %d at row %d", r.stream, r.firstID)
-		}
-		if r.segment != nil {
-			stream.appendSegment(r.segment)
-			continue
-		}
-		rows, err := stream.decodeInline(r.inline)
-		if err != nil {
-			return nil, fault.New(fault.Damaged, "the catalog's rows of %s from %d: %v", stream.Name, r.firstID, err)
-		}
-		stream.appendInline(rows)
+	return runs
+}
+
+func (r run) appendTo(stream *Stream) error {
+	if stream == nil || stream.End != r.firstID {
+		return fault.New(fault.Damaged, "the catalog has a gap or an overlap in stream %d at row %d", r.stream, r.firstID)
 	}
-	if recorded := s.streams[CommitsID].End; recorded != s.Head.Commit {
-		return nil, fault.New(fault.Damaged, "the catalog records %d of %d commits", recorded, s.Head.Commit)
+	if r.segment != nil {
+		stream.appendSegment(r.segment)
+		return nil
 	}
-	s.applyReverts()
-	return s, nil
+	rows, err := stream.decodeInline(r.inline)
+	if err != nil {
+		return fault.New(fault.Damaged, "the catalog's rows of %s from %d: %v", stream.Name, r.firstID, err)
+	}
+	stream.appendInline(rows)
+	return nil
 }
 
 // decodeInline gives NULL for the columns that the log's own streams have gained. ALTER leaves no older inline rows.

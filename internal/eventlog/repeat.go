@@ -54,7 +54,7 @@ func (l *Log) FindRepeat(ctx context.Context, stream int64, key string, digest f
 	if err != nil || first == nil {
 		return Outcome{}, err
 	}
-	defer l.reveal()
+	defer l.Reveal()
 	sent, err := digest()
 	if err != nil {
 		return Outcome{}, err

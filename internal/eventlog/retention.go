@@ -66,18 +66,17 @@ func (l *Log) commitBefore(ctx context.Context, stream *Stream, end int64) (int6
 
 // dropExpired deletes the pieces of which every row has expired. The caller holds l.rewriting.
 func (l *Log) dropExpired(ctx context.Context, id int64) error {
-	isExpired := func(s *Stream) bool { return len(s.pieces) > 0 && s.pieces[0].IDs.To <= s.Expired }
-	if !isExpired(l.Snapshot().streams[id]) {
+	if !l.Snapshot().streams[id].startsExpired() {
 		return nil
 	}
 	var unused []string
 	err := l.change(context.WithoutCancel(ctx), func(next *Snapshot, change *catalog.Change) error {
-		for stream := next.edit(id); isExpired(stream); stream.pieces = stream.pieces[1:] {
-			if p := stream.pieces[0]; p.segment != nil {
+		stream := next.edit(id)
+		for _, p := range stream.dropFirst(func(p *piece) bool { return p.IDs.To <= stream.Expired }) {
+			if p.segment != nil {
 				unused = append(unused, p.segment.Name)
 			} else {
 				change.Sealed = append(change.Sealed, catalog.Sealed{Stream: id, IDs: p.IDs})
-				stream.inlineBytes -= p.inline.Size()
 			}
 		}
 		change.DropSegments = unused
@@ -88,6 +87,8 @@ func (l *Log) dropExpired(ctx context.Context, id int64) error {
 	}
 	return err
 }
+
+func (s *Stream) startsExpired() bool { return len(s.pieces) > 0 && s.pieces[0].IDs.To <= s.Expired }
 
 // overdue reports whether a segment is worth writing again for its erased rows alone: it holds purged
 // ones, or is mostly expired. So a row is copied about once on its way out, however often rows expire.

@@ -170,11 +170,11 @@ func (s *Snapshot) Imagine(r *Reversal) *Snapshot {
 // Revert commits a reversal that names some commit. Callers serialize it, from its planning on, with
 // other reverts and with Delete, Purge, Expire and commits that Mend.
 func (l *Log) Revert(ctx context.Context, r *Reversal, label Label) (commit int64, err error) {
+	var streams []int64
 	for _, effect := range r.Effects {
-		defer l.lockToHide(effect.Stream.ID, len(effect.Restored) > 0)()
+		streams = append(streams, effect.Stream.ID)
 	}
-	defer l.reveal()
-	err = l.propose(ctx, func(g *group) error {
+	err = l.proposeHiding(ctx, streams, func(g *group) error {
 		record := commitRecord{kind: KindRevert, firstID: noRows, rows: r.Rows(), Label: label}
 		if len(r.Effects) == 1 {
 			record.stream = r.Effects[0].Stream
@@ -189,9 +189,7 @@ func (l *Log) Revert(ctx context.Context, r *Reversal, label Label) (commit int6
 
 // Delete commits the hiding of some live rows of a stream. It is serialized as Revert is.
 func (l *Log) Delete(ctx context.Context, stream *Stream, ids span.Set, label Label) (commit int64, err error) {
-	defer l.lockToHide(stream.ID, false)()
-	defer l.reveal()
-	err = l.propose(ctx, func(g *group) error {
+	err = l.proposeHiding(ctx, []int64{stream.ID}, func(g *group) error {
 		if g.next.Stream(stream.ID) == nil {
 			return droppedMeanwhile(stream)
 		}
@@ -201,4 +199,12 @@ func (l *Log) Delete(ctx context.Context, stream *Stream, ids span.Set, label La
 		return nil
 	})
 	return commit, err
+}
+
+// proposeHiding keeps writes out while a commit hides or restores rows of some streams.
+func (l *Log) proposeHiding(ctx context.Context, streams []int64, stage func(*group) error) error {
+	return l.behindGates(ctx, streams, func(ctx context.Context) error {
+		defer l.Reveal()
+		return l.propose(ctx, stage)
+	})
 }

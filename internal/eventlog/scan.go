@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/freshetdb/freshet/internal/batch"
+	"github.com/freshetdb/freshet/internal/blob"
 	"github.com/freshetdb/freshet/internal/duck"
 	"github.com/freshetdb/freshet/internal/schema"
 	"github.com/freshetdb/freshet/internal/span"
@@ -125,13 +126,15 @@ func (l *Log) scanBranch(ctx context.Context, loans *duck.Loans, stream *Stream,
 		read = span.Set{wanted.Hull()}
 		from = loans.Add(duck.LendRows(stream.stamped, first.inline, int(read[0].From-first.IDs.From), int(read[0].To-first.IDs.From))).From()
 	} else {
-		paths := make([]string, len(pieces))
+		files := make([]blob.File, len(pieces))
 		for i, p := range pieces {
-			var err error
-			if paths[i], err = l.Files.Path(ctx, p.segment.File); err != nil {
-				return "", err
-			}
+			files[i] = p.segment.File
 		}
+		paths, release, _, err := l.Files.OpenAll(ctx, files)
+		if err != nil {
+			return "", err
+		}
+		loans.Defer(release)
 		from = duck.ReadParquet(paths)
 	}
 	values := make([]string, len(columns))

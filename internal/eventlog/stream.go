@@ -157,6 +157,18 @@ func (s *Stream) appendInline(rows *batch.Batch) {
 	s.pieces, s.End, s.inlineBytes = append(s.pieces, p), p.IDs.To, s.inlineBytes+rows.Size()
 }
 
+// dropFirst takes away pieces from the start, for as long as they are due.
+func (s *Stream) dropFirst(due func(*piece) bool) (dropped []*piece) {
+	for ; len(s.pieces) > 0 && due(s.pieces[0]); s.pieces = s.pieces[1:] {
+		if dropped = append(dropped, s.pieces[0]); s.pieces[0].inline != nil {
+			s.inlineBytes -= s.pieces[0].inline.Size()
+		}
+	}
+	return dropped
+}
+
+func (s *Stream) empty() { s.pieces, s.End, s.inlineBytes = nil, 0, 0 }
+
 func shareArrays(column *batch.Column) *batch.Column {
 	shared := *column
 	if column.Child != nil {

@@ -26,6 +26,39 @@ func (r *Runner) Recover(ctx context.Context, definitions []catalog.View) {
 	r.Publish(r.openFolds(d.objects))
 }
 
+// Follow publishes the objects as they are after a change, which the log has had. A whole one has every view.
+func (r *Runner) Follow(change *catalog.Change, whole bool) {
+	if whole {
+		r.Recover(context.Background(), change.Views)
+		return
+	}
+	old := r.Objects()
+	var changed []string
+	for _, stream := range change.Streams {
+		changed = append(changed, stream.Name)
+	}
+	for _, v := range change.Views {
+		changed = append(changed, v.Name)
+	}
+	var definitions []catalog.View
+	for _, name := range changed {
+		for _, dependent := range old.Dependents(name) {
+			if !slices.Contains(change.DropViews, dependent.Name) {
+				definitions = append(definitions, dependent.View)
+			}
+		}
+	}
+	definitions = append(definitions, change.Views...)
+	d := r.newDefiner(context.Background(), old.views, definitions)
+	for _, name := range change.DropViews {
+		delete(d.objects.views, schema.NameKey(name))
+	}
+	for _, definition := range definitions {
+		d.define(schema.NameKey(definition.Name))
+	}
+	r.Publish(r.openFolds(d.objects))
+}
+
 // Without returns the objects less some views, and with the streams that the log has now.
 func (r *Runner) Without(views []string) *Objects {
 	d := r.newDefiner(context.Background(), r.Objects().views, nil)

@@ -12,7 +12,7 @@ import (
 // VerifyStream reads each of a stream's segments, and returns those that do not match their checksums.
 func (r *Reading) VerifyStream(ctx context.Context, stream *eventlog.Stream) (damage []error, err error) {
 	for _, segment := range stream.Segments() {
-		if err := r.log.Files.Verify(ctx, segment.File); fault.Is(err, fault.Damaged) {
+		if err := r.log.Files.Audit(ctx, segment.File); fault.Is(err, fault.Damaged) {
 			damage = append(damage, err)
 		} else if err != nil || ctx.Err() != nil {
 			return nil, cmp.Or(err, ctx.Err())

@@ -6,7 +6,9 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"net"
 	"net/http"
+	"os"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -34,6 +36,8 @@ type Config struct {
 	MemoryBytes int64
 	// AllowDir is the root of file connectors' paths.
 	AllowDir string
+	// Cluster makes the server a node. Its name defaults to the host's, with the HTTP port.
+	Cluster engine.ClusterConfig
 	// InitSQL runs before the first request.
 	InitSQL string
 	// Clock, if set, dates commits, so that the demo can have a past.
@@ -70,6 +74,9 @@ func Start(ctx context.Context, config Config) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
+	host, _ := os.Hostname() // at worst the port is all
+	_, port, _ := net.SplitHostPort(doors.http.Addr().String())
+	config.Cluster.Name, config.Cluster.Address = cmp.Or(config.Cluster.Name, net.JoinHostPort(host, port)), doors.url
 	return start(ctx, config, doors)
 }
 
@@ -107,7 +114,7 @@ func start(ctx context.Context, config Config, doors listeners) (*Server, error)
 func open(ctx context.Context, config Config) (*engine.Engine, error) {
 	e, err := engine.Open(ctx, engine.Config{
 		Dir: config.Dir, MemoryBytes: config.MemoryBytes, Logger: config.Logger, AllowDir: config.AllowDir, Offline: config.offline,
-		AdminToken: config.AdminToken, Log: eventlog.Tuning{Clock: config.Clock},
+		AdminToken: config.AdminToken, Cluster: config.Cluster, Log: eventlog.Tuning{Clock: config.Clock},
 	})
 	if err != nil || config.InitSQL == "" {
 		return e, err

@@ -59,8 +59,8 @@ func (p *pump) storeOwed(ctx context.Context) error {
 
 // isAwaited reports whether a PURGE waits for the sink to settle at a commit that is no later than one.
 func (p *pump) isAwaited(commit int64) bool {
-	awaited, is := p.awaited.Load(p.sink.ID)
-	return is && p.Settled < awaited.(int64) && awaited.(int64) <= commit
+	awaited := p.awaitedAt(p.sink)
+	return p.Settled < awaited && awaited <= commit
 }
 
 // finishRound notes that the result as of a commit has been delivered. If that took nothing, it spares the catalog.

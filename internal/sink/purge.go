@@ -3,6 +3,7 @@ package sink
 import (
 	"context"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/freshetdb/freshet/internal/catalog"
@@ -23,26 +24,50 @@ func (d *Driver) AwaitRemovals(ctx context.Context, stream, commit int64, names 
 		return err
 	}
 	deadline := time.Now().Add(purgePatience)
-	defer d.awaited.Clear()
 	for id, sink := range sinks {
 		if sink.ID, sink.Role = id, syntax.AsSink; !slices.Contains(names, sink.Name) {
 			continue
 		}
-		for ; ; retry.Sleep(ctx, glance/2) {
-			behind, err := d.isBehind(ctx, sink, stream, commit)
-			if err != nil {
-				return err
-			}
-			if !behind {
-				break
-			}
-			if d.awaited.Store(id, commit); sink.Paused || time.Now().After(deadline) {
-				return fault.New(fault.Conflict, "sink %s has yet to pass on the removal of rows that PURGE would erase", sink.Name).
-					WithHint("let it catch up, or drop it; sys.sinks shows its state")
-			}
+		if err := d.awaitSink(ctx, sink, stream, commit, deadline); err != nil {
+			return err
 		}
 	}
 	return nil
+}
+
+func (d *Driver) awaitSink(ctx context.Context, sink *connector.Definition, stream, commit int64, deadline time.Time) error {
+	behind, err := d.isBehind(ctx, sink, stream, commit)
+	if !behind || err != nil {
+		return err
+	}
+	d.awaited.Store(sink.ID, commit)
+	defer d.awaited.Delete(sink.ID)
+	hold, err := d.Log.Node.TryAcquire(ctx, awaitedLease+sink.ID, strconv.FormatInt(commit, 10))
+	if hold != nil {
+		defer hold.Release()
+	}
+	for behind && err == nil {
+		if sink.Paused || time.Now().After(deadline) {
+			return fault.New(fault.Conflict, "sink %s has yet to pass on the removal of rows that PURGE would erase", sink.Name).
+				WithHint("let it catch up, or drop it; sys.sinks shows its state")
+		}
+		retry.Sleep(ctx, glance/2)
+		behind, err = d.isBehind(ctx, sink, stream, commit)
+	}
+	return err
+}
+
+// awaitedLease, with a sink's ID, tells the node that runs it what Driver.awaited would.
+const awaitedLease = "awaited/"
+
+// awaitedAt returns the commit at which a PURGE waits for a sink to settle, or 0.
+func (d *Driver) awaitedAt(sink *connector.Definition) int64 {
+	if commit, is := d.awaited.Load(sink.ID); is {
+		return commit.(int64)
+	}
+	note, _ := d.Log.Node.Note(awaitedLease + sink.ID)
+	commit, _ := strconv.ParseInt(note, 10, 64) // 0 if there is no lease
+	return commit
 }
 
 func (d *Driver) isBehind(ctx context.Context, sink *connector.Definition, id, commit int64) (bool, error) {

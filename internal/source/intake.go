@@ -27,14 +27,23 @@ type Intake struct {
 	state map[string]json.RawMessage
 }
 
-func (in *Intake) load(ctx context.Context) error {
+// Node names the node of a cluster that the source runs on, or is empty on a single machine.
+func (in *Intake) Node() string { return in.driver.Log.Node.Name() }
+
+// Reload reads the positions again, which other nodes may have moved.
+func (in *Intake) Reload(ctx context.Context) error {
+	in.mu.Lock()
+	defer in.mu.Unlock()
 	// A commit that ended the last run with an error may yet have been made.
 	rows, err := in.Definition.StoredRows(ctx, in.driver.Log.Catalog)
 	if err != nil {
 		return err
 	}
 	in.Rows.Store(rows)
-	in.state, err = connector.Load[json.RawMessage](ctx, in.driver.Log.Catalog, in.Definition.State(""))
+	state, err := connector.Load[json.RawMessage](ctx, in.driver.Log.Catalog, in.Definition.State(""))
+	if err == nil {
+		in.state = state
+	}
 	return err
 }
 
@@ -80,8 +89,7 @@ func (in *Intake) advance(moves []Move, rows int64, store func([]eventlog.Swap) 
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	own := in.Definition.State("").From
-	total := in.Rows.Load() + rows
-	swaps := []eventlog.Swap{{Record: in.Definition.RowsRecord(total)}}
+	swaps := []eventlog.Swap{{Record: in.Definition.RowsRecord(rows), Adds: true}}
 	for _, move := range moves {
 		swaps = append(swaps, eventlog.Swap{Record: in.Definition.StateRecord(positionPrefix+move.part, move.to)})
 	}
@@ -91,12 +99,12 @@ func (in *Intake) advance(moves []Move, rows int64, store func([]eventlog.Swap) 
 	if err := store(swaps); err != nil {
 		return err
 	}
-	for _, swap := range swaps {
+	for _, swap := range swaps[1:] {
 		key := strings.TrimPrefix(swap.Key, own)
 		if in.state[key] = swap.Value; swap.Value == nil {
 			delete(in.state, key)
 		}
 	}
-	in.Rows.Store(total)
+	in.Rows.Add(rows)
 	return nil
 }

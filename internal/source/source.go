@@ -78,7 +78,7 @@ func (d *Driver) Run(ctx context.Context, definition *connector.Definition, stat
 		return err
 	}
 	in := &Intake{Status: status, Definition: definition, driver: d, tag: tag}
-	if err := in.load(ctx); err != nil {
+	if err := in.Reload(ctx); err != nil {
 		return err
 	}
 	return s.Run(ctx, in)

@@ -1,10 +1,12 @@
 package view
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
 
+	"github.com/freshetdb/freshet/internal/catalog"
 	"github.com/freshetdb/freshet/internal/fault"
 	"github.com/freshetdb/freshet/internal/span"
 )
@@ -49,6 +51,23 @@ func (f *Fold) baseParts(in Inputs) (parts []part, err error) {
 	return parts, nil
 }
 
+// takeBases makes those among some records the newest, and returns how many rows they stand for. The caller holds f.mu.
+func (f *Fold) takeBases(records []catalog.Partial) (expired int64) {
+	var bases []*partial
+	for _, record := range records {
+		if record.Base {
+			bases = append(bases, partialOf(record))
+		}
+	}
+	if len(bases) == 0 {
+		return 0
+	}
+	slices.SortFunc(bases, func(a, b *partial) int { return cmp.Compare(a.ids.To, b.ids.To) })
+	expired = bases[len(bases)-1].ids.To
+	f.bases[expired] = bases
+	return expired
+}
+
 // Pinned returns the rows of a stream that joins have met with rows that have since expired.
 func (k *Keeper) Pinned(streamID int64) span.Set {
 	var ids []span.Range
@@ -81,7 +100,7 @@ func (f *Fold) dropBases(expired int64) {
 	f.mu.Unlock()
 	var names []string
 	for _, p := range old {
-		if !slices.Contains(kept, p) {
+		if !slices.ContainsFunc(kept, func(other *partial) bool { return other.file.Name == p.file.Name }) {
 			names = append(names, p.file.Name)
 		}
 	}

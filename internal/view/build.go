@@ -8,6 +8,9 @@ import (
 
 // Build returns when the partials cover every row that the streams have now.
 func (f *Fold) Build(ctx context.Context) error {
+	if err := f.shareHistory(ctx); err != nil {
+		return err
+	}
 	for in, exist := f.newest(); exist; {
 		// Each step takes a fresh snapshot, so that a long build holds nothing up.
 		covered, err := f.buildStep(ctx, in.ends().total())

@@ -5,6 +5,8 @@ import (
 	"context"
 	"slices"
 	"time"
+
+	"github.com/freshetdb/freshet/internal/duck"
 )
 
 const (
@@ -57,7 +59,9 @@ func (f *Fold) wantsInMemory(p part) bool {
 }
 
 func (f *Fold) load(ctx context.Context, p part) error {
-	query, err := f.readFiles(ctx, []part{p}, nil)
+	var loans duck.Loans
+	defer loans.Close()
+	query, err := f.readFiles(ctx, &loans, []part{p}, nil)
 	if err != nil {
 		return err
 	}

@@ -43,17 +43,14 @@ func (c *cover) skip(from, to position) {
 
 var errCoverChanged = errors.New("a chosen partial is damaged")
 
-// cover takes the widest valid partial at each point.
+// cover takes the widest valid partial at each point. In a cluster, the node's own only fill the gaps between shared ones.
 func (f *Fold) cover(in Inputs) cover { return f.coverFrom(in, make(position, len(in.Streams))) }
 
 func (f *Fold) coverFrom(in Inputs, reached position) cover {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	var c cover
-	for _, p := range f.partials {
-		if p.extent.startsBefore(reached) || !p.validFor(in) {
-			continue
-		}
+	take := func(p *partial) {
 		if p.table != nil {
 			p.table.Share()
 		}
@@ -61,6 +58,20 @@ func (f *Fold) coverFrom(in Inputs, reached position) cover {
 		c.skip(reached, from)
 		c.parts, reached = append(c.parts, part{partial: p, rows: p.rows, table: p.table, file: p.file}), to
 	}
+	own := f.partials
+	fill := func(limit position) {
+		for ; len(own) > 0 && own[0].ids.From <= limit.total(); own = own[1:] {
+			if p := own[0]; !p.shared && !p.extent.startsBefore(reached) && !p.extent.endsAfter(limit) && p.validFor(in) {
+				take(p)
+			}
+		}
+	}
+	for _, p := range f.sharedChain(in, reached) {
+		from, _ := p.extent.bounds()
+		fill(from)
+		take(p)
+	}
+	fill(in.ends())
 	c.skip(reached, in.ends())
 	return c
 }
@@ -131,7 +142,7 @@ func (f *Fold) union(ctx context.Context, loans *duck.Loans, parts []part, bound
 		if inMemory {
 			branches = append(branches, "FROM "+loans.Add(duck.Lend(runs...)).From())
 		} else {
-			branch, err := f.readFiles(ctx, parts[:n], bounds)
+			branch, err := f.readFiles(ctx, loans, parts[:n], bounds)
 			if err != nil {
 				return "", err
 			}

@@ -84,7 +84,7 @@ func (e *expiry) add(ctx context.Context, leaf extent) error {
 	for ; keep > 0 && e.new[keep-1].rows <= max(2*rows, e.keeper.tuning.EagerRows) && (e.Plan.Reduces() || rows < e.keeper.tuning.LeafRows); keep-- {
 		rows += e.new[keep-1].rows
 	}
-	base, err := e.merged(ctx, e.in, append(slices.Clone(e.new[keep:]), part{partial: p, rows: p.rows, table: p.table}))
+	base, err := e.merged(ctx, e.in, append(slices.Clone(e.new[keep:]), part{partial: p, rows: p.rows, table: p.table}), false)
 	if err == nil {
 		e.new, e.written = append(e.new[:keep], part{partial: base, rows: base.rows, file: base.file}), append(e.written, base.file.Name)
 	}

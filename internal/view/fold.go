@@ -62,24 +62,21 @@ func newFold(k *Keeper, key string, d Definition, stored []catalog.Partial) *Fol
 		folding: semaphore.NewWeighted(1), tidying: semaphore.NewWeighted(1), bases: map[int64][]*partial{},
 		running: running, wake: make(chan struct{}, 1), stop: stop, stopped: make(chan struct{}),
 	}
-	var bases []*partial
-	var expired int64
-	slices.SortFunc(stored, func(a, b catalog.Partial) int {
-		return cmp.Compare(extent(a.Inputs).total().To, extent(b.Inputs).total().To)
-	})
+	f.takeBases(stored)
 	for _, record := range stored {
-		if p := partialOf(record); p.base {
-			bases, expired = append(bases, p), p.ids.To
-		} else {
-			f.add(p)
+		if !record.Base {
+			f.addRecorded(record)
 		}
-	}
-	if len(bases) > 0 {
-		f.bases[expired] = bases
 	}
 	f.leastLag = f.lag(k.log.Snapshot())
 	k.workers.Go(func() { f.maintain(running) })
 	return f
+}
+
+func (f *Fold) addRecorded(record catalog.Partial) {
+	p := partialOf(record)
+	p.shared = f.isShared()
+	f.add(p)
 }
 
 func (f *Fold) add(p *partial) {
@@ -101,7 +98,7 @@ func (f *Fold) list() []*partial {
 	return slices.Clone(f.partials)
 }
 
-// remove deletes partials. Queries that already chose them keep their memory and files until they end.
+// remove deletes partials, or this node's copies of shared ones. Queries that already chose them keep their memory and files until they end.
 func (f *Fold) remove(unwanted []*partial) {
 	var names []string
 	f.mu.Lock()

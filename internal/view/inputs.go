@@ -98,6 +98,15 @@ func (e extent) startsBefore(p position) bool {
 	return false
 }
 
+func (e extent) endsAfter(p position) bool {
+	for i, portion := range e {
+		if portion.IDs.To > p[i] {
+			return true
+		}
+	}
+	return false
+}
+
 // then joins the extent to the next.
 func (e extent) then(next extent) extent {
 	joined := slices.Clone(e)

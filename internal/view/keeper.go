@@ -72,8 +72,8 @@ type Keeper struct {
 
 	mu    sync.Mutex
 	folds map[string]*Fold
-	// unclaimed holds the stored partials of folds that have not been opened since the start.
-	unclaimed map[string][]catalog.Partial
+	// recorded holds the catalog's partials by fold. A single machine keeps only those of folds that have not been opened since the start.
+	recorded map[string][]catalog.Partial
 
 	running context.Context
 	stop    context.CancelFunc
@@ -84,14 +84,12 @@ type Keeper struct {
 func NewKeeper(ctx context.Context, log *eventlog.Log, stored []catalog.Partial, tuning Tuning) (*Keeper, error) {
 	k := &Keeper{
 		log: log, tuning: tuning.withDefaults(), cores: semaphore.NewWeighted(int64(runtime.GOMAXPROCS(0))),
-		folds: map[string]*Fold{}, unclaimed: map[string][]catalog.Partial{},
+		folds: map[string]*Fold{}, recorded: map[string][]catalog.Partial{},
 	}
 	inUse := map[string]bool{}
 	for _, record := range stored {
-		if inUse[record.Name] = true; !record.Base && record.Layout != duck.Version() {
-			record.Fold = "" // the layout of aggregate states is DuckDB's own, so another release folds afresh
-		}
-		k.unclaimed[record.Fold] = append(k.unclaimed[record.Fold], record)
+		inUse[record.Name] = true
+		k.record(record)
 	}
 	if err := log.Files.Sweep(ctx, blob.Partials, inUse); err != nil {
 		return nil, err
@@ -99,6 +97,15 @@ func NewKeeper(ctx context.Context, log *eventlog.Log, stored []catalog.Partial,
 	k.running, k.stop = context.WithCancel(context.Background())
 	k.workers.Go(k.watchLog)
 	return k, nil
+}
+
+// record returns the key under which it keeps a partial.
+func (k *Keeper) record(p catalog.Partial) string {
+	if !p.Base && p.Layout != duck.Version() {
+		p.Fold = "" // the layout of aggregate states is DuckDB's own, so another release folds afresh
+	}
+	k.recorded[p.Fold] = append(k.recorded[p.Fold], p)
+	return p.Fold
 }
 
 // Definition says which fold is wanted.
@@ -125,8 +132,10 @@ func (k *Keeper) Open(d Definition) *Fold {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	if k.folds[key] == nil {
-		k.folds[key] = newFold(k, key, d, k.unclaimed[key])
-		delete(k.unclaimed, key)
+		k.folds[key] = newFold(k, key, d, k.recorded[key])
+		if k.log.Node == nil {
+			delete(k.recorded, key)
+		}
 		for _, table := range d.Tables {
 			table.users++
 		}
@@ -163,18 +172,18 @@ func (k *Keeper) release(f *Fold) {
 	})
 }
 
-// Sweep deletes the stored partials that no fold has claimed.
+// Sweep, on a single machine, deletes the stored partials that no fold has claimed.
 func (k *Keeper) Sweep() {
 	k.mu.Lock()
 	var names []string
-	for _, records := range k.unclaimed {
+	for _, records := range k.recorded {
 		for _, record := range records {
 			if !record.Base { // its view may be broken only for now
 				names = append(names, record.Name)
 			}
 		}
 	}
-	k.unclaimed = nil
+	k.recorded = nil
 	k.mu.Unlock()
 	k.deleteStored(names)
 }
@@ -184,7 +193,7 @@ func (k *Keeper) deleteStored(names []string) {
 		return
 	}
 	// A record that outlives its file is harmless: the first use finds it missing.
-	if !k.scratch {
+	if !k.scratch && k.log.Node == nil { // in a cluster the others may want them; see withdraw
 		if err := k.log.Catalog.Apply(context.Background(), &catalog.Change{DropPartials: names}); err != nil {
 			k.log.Logger.Warn("cannot forget unused partials", "error", err)
 		}
@@ -194,6 +203,9 @@ func (k *Keeper) deleteStored(names []string) {
 
 // Enter must be called before taking the snapshot that folds are read at, and leave after reading them.
 func (k *Keeper) Enter() (leave func()) { return k.readers.Enter() }
+
+// AfterReaders runs a function once all who have entered have left.
+func (k *Keeper) AfterReaders(run func()) { k.readers.After(run) }
 
 func (k *Keeper) list() []*Fold {
 	k.mu.Lock()

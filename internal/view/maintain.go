@@ -22,7 +22,7 @@ func (k *Keeper) watchLog() {
 	for {
 		snapshot := k.log.Snapshot()
 		for _, f := range k.list() {
-			if f.lag(snapshot) >= f.eagerRows() {
+			if f.lag(snapshot) >= f.eagerRows() && (!f.isShared() || f.readWithin(beingRead)) {
 				f.nudge()
 			}
 		}
@@ -108,7 +108,9 @@ func (f *Fold) step(ctx context.Context, end int64, thorough bool) (worked bool,
 	}
 	c := f.cover(in)
 	defer c.close()
-	f.dismiss(known, in, c)
+	if f.dismiss(known, in, c); f.isShared() {
+		return f.stepAmongOthers(ctx, known, in, c, end, thorough)
+	}
 	for _, p := range c.parts {
 		large := p.ids.Len() >= k.tuning.StoreRows || k.overBudget(k.largestCached()) && p.memoryBytes() > tinyBytes
 		if p.file.Name == "" && large {
@@ -139,7 +141,7 @@ func (f *Fold) dismiss(known []*partial, in Inputs, c cover) {
 	for _, p := range known {
 		switch {
 		case p.leaving || slices.ContainsFunc(c.parts, func(used part) bool { return used.partial == p }):
-		case p.validFor(in) && worthKeeping(p.ids, p.file.Bytes):
+		case p.shared, p.isSpare(in):
 			spare = append(spare, p)
 		default:
 			p.leaving, unwanted = true, append(unwanted, p)
@@ -153,3 +155,5 @@ func (f *Fold) dismiss(known []*partial, in Inputs, c cover) {
 		f.keeper.readers.After(func() { f.remove(unwanted) })
 	}
 }
+
+func (p *partial) isSpare(in Inputs) bool { return worthKeeping(p.ids, p.file.Bytes) && p.validFor(in) }

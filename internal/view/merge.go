@@ -24,7 +24,7 @@ func (f *Fold) mergeable(parts []part) bool {
 	}
 	var lost int64
 	for i, p := range parts {
-		if i > 0 && parts[i-1].ids.To != p.ids.From {
+		if i > 0 && (parts[i-1].ids.To != p.ids.From || parts[i-1].shared != p.shared) {
 			return false
 		}
 		if !f.Plan.Reduces() || !worthKeeping(p.ids, p.file.Bytes) {
@@ -49,9 +49,9 @@ func (f *Fold) nextMerge(parts []part, thorough bool) []part {
 	return parts[from:to]
 }
 
-// merged makes the partial that replaces some neighbours. A large one, or a base, goes to a file.
-func (f *Fold) merged(ctx context.Context, in Inputs, parts []part) (*partial, error) {
-	merged := &partial{extent: parts[0].extent, base: parts[0].base}
+// merged makes the partial that replaces some neighbours. A large one, a base or a shared one goes to a file.
+func (f *Fold) merged(ctx context.Context, in Inputs, parts []part, shared bool) (*partial, error) {
+	merged := &partial{extent: parts[0].extent, base: parts[0].base, shared: shared}
 	var size int64
 	for _, p := range parts {
 		merged.failed, merged.times, size = merged.failed+p.failed, merged.times.Hull(p.times), size+p.memoryBytes()
@@ -65,7 +65,7 @@ func (f *Fold) merged(ctx context.Context, in Inputs, parts []part) (*partial, e
 		return nil, err
 	}
 	var table *duck.Table
-	if query := f.Plan.MergeSQL(rows); size > f.keeper.largestCached() || merged.base {
+	if query := f.Plan.MergeSQL(rows); size > f.keeper.largestCached() || merged.base || shared {
 		err = f.store(ctx, merged, query)
 	} else if table, err = f.keeper.log.DB.Repeat(ctx, f.inTimeOrder(query), nil, duck.Unbounded); err == nil {
 		merged.table, _ = f.reside(table)
@@ -78,8 +78,8 @@ func (f *Fold) merged(ctx context.Context, in Inputs, parts []part) (*partial, e
 }
 
 func (f *Fold) merge(ctx context.Context, in Inputs, parts []part) error {
-	merged, err := f.merged(ctx, in, parts)
-	if err == nil {
+	merged, err := f.merged(ctx, in, parts, parts[0].shared)
+	if err == nil && !merged.shared { // that comes through the journal
 		f.add(merged)
 	}
 	return err

@@ -129,7 +129,7 @@ func (f *Fold) result(ctx context.Context, loans *duck.Loans, parts []part, boun
 		}
 	}
 	if len(stored) > 0 {
-		rows, err := f.readFiles(ctx, stored, bounds)
+		rows, err := f.readFiles(ctx, loans, stored, bounds)
 		if err != nil {
 			return "", err
 		}

@@ -22,7 +22,9 @@ type partial struct {
 	// ids is the extent's total.
 	ids  span.Range
 	base bool
-	mask string
+	// shared says that every node of a cluster knows of it.
+	shared bool
+	mask   string
 	// rows counts its own rows, and failed those of the range on which an expression failed.
 	rows, failed int64
 	// poisoned holds the rows that it leaves out besides; see survey.
@@ -123,12 +125,16 @@ func (f *Fold) store(ctx context.Context, p *partial, query string) error {
 		return placeless(err)
 	}
 	defer written.Close()
-	file, err := log.Files.Publish(ctx, blob.Partials, staged)
+	folder := blob.Partials
+	if log.Node != nil && !p.base && !p.shared {
+		folder = blob.Scratch
+	}
+	file, err := log.Files.Publish(ctx, folder, staged)
 	if err != nil {
 		return err
 	}
 	record := f.recordOf(p, file, written.First().Int())
-	if !p.base && !f.keeper.scratch {
+	if !p.base && !f.keeper.scratch && folder != blob.Scratch {
 		err = log.Catalog.Apply(ctx, &catalog.Change{Contents: catalog.Contents{Partials: []catalog.Partial{record}}})
 	}
 	if err != nil {
@@ -160,17 +166,19 @@ func (f *Fold) storeTable(ctx context.Context, p *partial, table *resident) erro
 }
 
 // readFiles is a SELECT of stored partials. One that is damaged is removed, to be folded again.
-func (f *Fold) readFiles(ctx context.Context, parts []part, bounds []plan.Bound) (string, error) {
-	paths := make([]string, len(parts))
+func (f *Fold) readFiles(ctx context.Context, loans *duck.Loans, parts []part, bounds []plan.Bound) (string, error) {
+	files := make([]blob.File, len(parts))
 	for i, p := range parts {
-		var err error
-		if paths[i], err = f.keeper.log.Files.Path(ctx, p.file); fault.Is(err, fault.Damaged) && !p.base {
-			f.discardDamaged(p.partial, err)
-			return "", errCoverChanged
-		} else if err != nil {
-			return "", err
-		}
+		files[i] = p.file
 	}
+	paths, release, failed, err := f.keeper.log.Files.OpenAll(ctx, files)
+	if fault.Is(err, fault.Damaged) && !parts[failed].base {
+		f.discardDamaged(parts[failed].partial, err)
+		return "", errCoverChanged
+	} else if err != nil {
+		return "", err
+	}
+	loans.Defer(release)
 	var values []string
 	for _, column := range slices.Concat(f.Plan.Keys, f.Plan.States) {
 		values = append(values, fmt.Sprintf("%[1]s::%[2]s AS %[1]s", schema.QuoteName(column.Name), column.Type))
@@ -181,6 +189,9 @@ func (f *Fold) readFiles(ctx context.Context, parts []part, bounds []plan.Bound)
 func (f *Fold) discardDamaged(p *partial, cause error) {
 	f.keeper.log.Logger.Warn("a partial will be folded again", "cause", cause)
 	f.remove([]*partial{p})
+	if !p.borrowed {
+		_ = f.keeper.withdraw(f.running, sharedNames([]*partial{p})) // or else each node finds the damage for itself
+	}
 }
 
 // unload frees a partial's memory.

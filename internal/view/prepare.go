@@ -22,8 +22,11 @@ func (f *Fold) eagerRows() int64 {
 	if f.readWithin(beingRead) {
 		return f.keeper.tuning.EagerRows
 	}
-	return 16 * f.keeper.tuning.EagerRows
+	return f.keeper.stripeRows()
 }
+
+// stripeRows is how many rows are folded at a time for a view that nobody reads.
+func (k *Keeper) stripeRows() int64 { return 16 * k.tuning.EagerRows }
 
 // Prepare folds a stream's newest rows for the views that are being read, so that their readers need not.
 // A write waits for it, so it gives up soon; the folding goes on.
@@ -31,7 +34,13 @@ func (k *Keeper) Prepare(streamID int64) {
 	snapshot := k.log.Snapshot()
 	var pending []chan struct{}
 	for _, f := range k.list() {
-		if !slices.Contains(f.streamIDs, streamID) || !f.wantsPreparing(snapshot) || f.preparing.Swap(true) {
+		if !slices.Contains(f.streamIDs, streamID) {
+			continue
+		}
+		if f.isShared() && f.lag(snapshot) >= k.stripeRows() {
+			f.nudge() // before the other nodes look, so that folding follows intake
+		}
+		if !f.wantsPreparing(snapshot) || f.preparing.Swap(true) {
 			continue
 		}
 		done := make(chan struct{})

@@ -1,6 +1,7 @@
 package view
 
 import (
+	"cmp"
 	"context"
 	"slices"
 )
@@ -9,20 +10,23 @@ import (
 // still want one. The caller is no reader itself. The files go as those of the log do, once Files has no readers.
 func (k *Keeper) Purge(ctx context.Context) error {
 	// Whoever holds an older snapshot may yet add such a partial.
-	if err := k.awaitReaders(ctx); err != nil {
+	if err := cmp.Or(k.awaitReaders(ctx), k.log.Node.AwaitReaders(ctx), k.log.Node.Sync(ctx)); err != nil {
 		return err
 	}
+	stale := k.unclaimed(false)
 	for _, f := range k.list() {
 		if err := f.tidying.Acquire(ctx, 1); err != nil {
 			return err
 		}
 		known := f.list()
 		if in, exist := f.newest(); exist {
-			f.remove(slices.DeleteFunc(known, func(p *partial) bool { return p.validFor(in) }))
+			invalid := slices.DeleteFunc(known, func(p *partial) bool { return p.validFor(in) })
+			f.remove(invalid)
+			stale = append(stale, sharedNames(invalid)...)
 		}
 		f.tidying.Release(1)
 	}
-	return nil
+	return k.withdraw(ctx, stale)
 }
 
 func (k *Keeper) awaitReaders(ctx context.Context) error {

@@ -22,7 +22,7 @@ func (f *Fold) CheckFiles(ctx context.Context, in Inputs) (checked, damaged int,
 	}
 	f.mu.Unlock()
 	for _, p := range parts {
-		if err := f.keeper.log.Files.Verify(ctx, p.file); fault.Is(err, fault.Damaged) && !p.base {
+		if err := f.keeper.log.Files.Audit(ctx, p.file); fault.Is(err, fault.Damaged) && !p.base {
 			f.discardDamaged(p.partial, err)
 			damaged++
 		} else if err != nil {

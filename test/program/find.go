@@ -11,7 +11,7 @@ import (
 	"strings"
 )
 
-// Installation is where a program is: on the system, or where `make test-full` has unpacked its Debian package.
+// Installation is where a program is: on the system, or where `make test-full` has put its package.
 type Installation struct {
 	Path string
 	// libraries are those that were unpacked with it.
@@ -27,7 +27,8 @@ func Find(name string) (Installation, error) {
 		}
 	}
 	for i, root := range roots() {
-		paths := slices.Concat(matches(root, "usr/lib/postgresql/*/bin/"+name), matches(root, "usr/lib/jvm/*/bin/"+name), matches(root, "usr/*bin/"+name))
+		paths := slices.Concat(matches(root, "usr/lib/postgresql/*/bin/"+name), matches(root, "usr/lib/jvm/*/bin/"+name), matches(root, "usr/*bin/"+name),
+			matches(root, "conda/bin/"+name))
 		if len(paths) > 0 && i == 0 {
 			return Installation{Path: paths[0]}, nil
 		} else if len(paths) > 0 {

@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/freshetdb/freshet/internal/decode"
+	"github.com/freshetdb/freshet/internal/eventlog"
 	"github.com/freshetdb/freshet/internal/source"
 )
 
@@ -28,22 +29,52 @@ type ledger struct {
 	*Source
 	in *source.Intake
 
+	// moving is held to commit and to reload, so that stored is what the intake compares with.
+	moving sync.Mutex
+
 	mu     sync.Mutex
 	stored map[int32]position
 	ends   map[int32]int64
 }
 
 func openLedger(s *Source, in *source.Intake) (*ledger, error) {
-	all, err := source.Positions[position](in)
-	l := &ledger{Source: s, in: in, stored: map[int32]position{}, ends: map[int32]int64{}}
+	l := &ledger{Source: s, in: in, ends: map[int32]int64{}}
+	return l, l.read()
+}
+
+func (l *ledger) read() error {
+	all, err := source.Positions[position](l.in)
+	stored := map[int32]position{}
 	for part, at := range all {
 		// The positions in a topic that the source read before it was replaced are left for its return.
 		topic, number, _ := strings.Cut(part, "/")
-		if partition, err := strconv.ParseInt(number, 10, 32); err == nil && topic == s.Topic {
-			l.stored[int32(partition)] = at
+		if partition, err := strconv.ParseInt(number, 10, 32); err == nil && topic == l.Topic {
+			stored[int32(partition)] = at
 		}
 	}
-	return l, err
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.stored = stored
+	return err
+}
+
+// reload learns how far the other nodes of a cluster have come.
+func (l *ledger) reload(ctx context.Context) error {
+	if l.in.Node() == "" {
+		return nil
+	}
+	l.moving.Lock()
+	defer l.moving.Unlock()
+	if err := l.in.Reload(ctx); err != nil {
+		return err
+	}
+	return l.read()
+}
+
+func (l *ledger) offset(partition int32) int64 {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.stored[partition].Offset
 }
 
 func (l *ledger) positions() map[int32]position {
@@ -71,7 +102,9 @@ func (l *ledger) lag() (offsets int64) {
 // parcel is one commit in the making.
 type parcel struct {
 	*source.Delivery
-	to map[int32]position
+	// from has the offsets at which its messages begin, which must be the stored ones when it commits.
+	from offsets
+	to   map[int32]position
 }
 
 func (l *ledger) begin(ctx context.Context) (*parcel, error) {
@@ -79,11 +112,18 @@ func (l *ledger) begin(ctx context.Context) (*parcel, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &parcel{delivery, map[int32]position{}}, nil
+	return &parcel{delivery, offsets{}, map[int32]position{}}, nil
 }
 
 func (l *ledger) commit(ctx context.Context, p *parcel) error {
 	defer p.Discard()
+	l.moving.Lock()
+	defer l.moving.Unlock()
+	for partition, from := range p.from {
+		if from != l.offset(partition) {
+			return eventlog.ErrMoved
+		}
+	}
 	var moves []source.Move
 	for partition, at := range p.to {
 		moves = append(moves, source.MoveTo(fmt.Sprintf("%s/%d", l.Topic, partition), at))

@@ -3,7 +3,9 @@ package kafka
 import (
 	"cmp"
 	"context"
+	"errors"
 	"maps"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -11,8 +13,11 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
+	"golang.org/x/sync/errgroup"
 
+	"github.com/freshetdb/freshet/internal/eventlog"
 	"github.com/freshetdb/freshet/internal/kafkaconn"
+	"github.com/freshetdb/freshet/internal/source"
 )
 
 // farewellTime bounds how long brokers that do not answer can hold up a pause or a shutdown.
@@ -37,7 +42,12 @@ type member struct {
 
 func newMember(s *Source, l *ledger) *member {
 	d := l.in.Definition
-	return &member{ledger: l, group: cmp.Or(s.group, defaultGroup(d)), instance: "freshet-" + d.ID, records: newPool()}
+	return &member{ledger: l, group: cmp.Or(s.group, defaultGroup(d)), instance: instanceOf(l.in), records: newPool()}
+}
+
+// instanceOf outlasts a restart, so that the process before can be put out of the group.
+func instanceOf(in *source.Intake) string {
+	return strings.TrimSuffix("freshet-"+in.Definition.ID+"-"+oddInGroup.ReplaceAllString(in.Node(), "_"), "-")
 }
 
 // prepare does what must come before joining, with a client that is in no group.
@@ -52,7 +62,12 @@ func (m *member) prepare(ctx context.Context) error {
 		return err
 	}
 	m.topicID = spellID(topic.ID)
-	if err := m.settle(ctx, client, m.topicID); err != nil {
+	for err = m.settle(ctx, client, m.topicID); errors.Is(err, eventlog.ErrMoved) && m.in.Node() != ""; { // another node has done it
+		if err = m.reload(ctx); err == nil {
+			err = m.settle(ctx, client, m.topicID)
+		}
+	}
+	if err != nil {
 		return err
 	}
 	if err := m.measure(ctx, client); err != nil {
@@ -101,7 +116,8 @@ func (m *member) leave() {
 
 // resume puts the stored positions in place of the group's. They may be behind what the reader has gathered, but
 // never ahead, and the reader drops what it has seen. So a rebalance need not wait for a commit.
-func (m *member) resume(_ context.Context, assigned map[string]map[int32]kgo.Offset) (map[string]map[int32]kgo.Offset, error) {
+func (m *member) resume(ctx context.Context, assigned map[string]map[int32]kgo.Offset) (map[string]map[int32]kgo.Offset, error) {
+	_ = m.reload(ctx) // at worst the first commit finds them moved
 	stored := m.positions()
 	for partition := range assigned[m.Topic] {
 		from := kgo.NoResetOffset().At(0)
@@ -111,6 +127,23 @@ func (m *member) resume(_ context.Context, assigned map[string]map[int32]kgo.Off
 		assigned[m.Topic][partition] = from
 	}
 	return assigned, nil
+}
+
+// rewind goes back to the stored positions, when the parcels that were read past them are gone. It stays in the group,
+// since to leave would hand over partitions again, and so overtake the others' parcels.
+func (m *member) rewind(ctx context.Context, read offsets) error {
+	if err := m.reload(ctx); err != nil {
+		return err
+	}
+	stored, to := m.positions(), map[int32]kgo.EpochOffset{}
+	for partition := range read {
+		at := cmp.Or(stored[partition], position{Epoch: noEpoch})
+		to[partition] = kgo.EpochOffset{Epoch: at.Epoch, Offset: at.Offset}
+	}
+	m.groupMu.Lock() // so that no revoke ends meanwhile
+	defer m.groupMu.Unlock()
+	m.client.SetOffsets(map[string]map[int32]kgo.EpochOffset{m.Topic: to})
+	return nil
 }
 
 func (m *member) assigned(_ context.Context, _ *kgo.Client, partitions map[string][]int32) {
@@ -162,6 +195,25 @@ func (m *member) noteReported(news map[int32]kgo.EpochOffset, response *kmsg.Off
 			if _, ours := m.reported[answer.Partition]; ours && answer.ErrorCode == 0 {
 				m.reported[answer.Partition] = news[answer.Partition].Offset
 			}
+		}
+	}
+}
+
+// consume stores messages until something fails, other than that another node has stored the same.
+func (m *member) consume(ctx, committing context.Context, brake *brake) error {
+	for {
+		r, parcels := newReader(m, brake), make(chan *parcel)
+		tasks, running := errgroup.WithContext(ctx)
+		tasks.Go(func() error { return r.read(running, parcels) })
+		tasks.Go(func() error { return m.commitEach(committing, parcels) })
+		err := tasks.Wait()
+		if !errors.Is(err, eventlog.ErrMoved) || m.in.Node() == "" {
+			return err
+		}
+		// The reader may have stopped amid fetches of partitions that it had yet to note.
+		maps.Copy(r.next, m.share())
+		if err := m.rewind(ctx, r.next); err != nil {
+			return err
 		}
 	}
 }

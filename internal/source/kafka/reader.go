@@ -29,11 +29,7 @@ type reader struct {
 }
 
 func newReader(m *member, b *brake) *reader {
-	r := &reader{member: m, brake: b, next: offsets{}, backlog: map[int32]bool{}, messages: messages{ledger: m.ledger}}
-	for partition, at := range m.positions() {
-		r.next[partition] = at.Offset
-	}
-	return r
+	return &reader{member: m, brake: b, next: offsets{}, backlog: map[int32]bool{}, messages: messages{ledger: m.ledger}}
 }
 
 func (r *reader) read(ctx context.Context, parcels chan<- *parcel) error {
@@ -95,7 +91,7 @@ func (r *reader) add(ctx context.Context, p *parcel, fetches kgo.Fetches) error 
 }
 
 func (r *reader) addPartition(ctx context.Context, p *parcel, fetched *kgo.FetchPartition) error {
-	partition, next := fetched.Partition, r.next[fetched.Partition]
+	partition, next := fetched.Partition, r.unread(p, fetched.Partition)
 	if n := len(fetched.Records); n > 0 && fetched.Records[n-1].Offset >= next {
 		for _, record := range fetched.Records {
 			if record.Offset >= next && !record.Attrs.IsControl() {
@@ -103,13 +99,29 @@ func (r *reader) addPartition(ctx context.Context, p *parcel, fetched *kgo.Fetch
 			}
 		}
 		last := fetched.Records[n-1]
-		r.next[partition], p.to[partition] = last.Offset+1, position{last.Offset + 1, last.LeaderEpoch, r.topicID}
+		r.advance(p, partition, last.Offset+1)
+		p.to[partition] = position{last.Offset + 1, last.LeaderEpoch, r.topicID}
 		r.reach(partition, fetched.LastStableOffset)
 	}
 	if r.backlog[partition] = true; r.next[partition] >= fetched.LastStableOffset {
 		delete(r.backlog, partition)
 	}
 	return r.handle(ctx, p, partition, fetched.Err)
+}
+
+// unread returns a partition's first offset that is in no parcel, and that no other node has stored.
+func (r *reader) unread(p *parcel, partition int32) int64 {
+	if _, begun := p.from[partition]; !begun {
+		r.next[partition] = max(r.next[partition], r.offset(partition))
+	}
+	return r.next[partition]
+}
+
+func (r *reader) advance(p *parcel, partition int32, to int64) {
+	if _, begun := p.from[partition]; !begun {
+		p.from[partition] = r.next[partition]
+	}
+	r.next[partition] = to
 }
 
 // handle returns the errors that must end the run.
@@ -135,7 +147,7 @@ func (r *reader) skipBatch(ctx context.Context, p *parcel, large *kgo.ErrDecompr
 	if r.next[large.Partition] >= large.NextOffset {
 		return nil
 	}
-	r.next[large.Partition] = large.NextOffset
+	r.advance(p, large.Partition, large.NextOffset)
 	return r.take(ctx, p, jump{large.Partition, large.Offset, position{large.NextOffset, large.Epoch, r.topicID},
 		fmt.Sprintf("the batch of offsets %d to %d is longer than %d MiB once decompressed; none of it is kept",
 			large.Offset, large.NextOffset-1, maxBatchBytes>>20)})

@@ -96,9 +96,7 @@ func (s *Source) Run(ctx context.Context, in *source.Intake) error {
 	}
 	defer member.leave()
 	tasks, running := errgroup.WithContext(ctx)
-	parcels := make(chan *parcel)
-	tasks.Go(func() error { return newReader(member, brake).read(running, parcels) })
-	tasks.Go(func() error { return member.commitEach(ctx, parcels) })
+	tasks.Go(func() error { return member.consume(running, ctx, brake) })
 	tasks.Go(func() error { return member.watch(running) })
 	err = tasks.Wait()
 	// What was read but not stored is not lost: the next run reads what has taken its place.

@@ -1,6 +1,7 @@
 package kafka
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -23,7 +24,7 @@ func (m *member) watch(ctx context.Context) error {
 			return m.errRecreated()
 		}
 		if err == nil {
-			err = m.measure(ctx, m.client)
+			err = cmp.Or(m.reload(ctx), m.measure(ctx, m.client))
 		}
 		if ctx.Err() != nil {
 			break

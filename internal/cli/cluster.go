@@ -1,0 +1,34 @@
+package cli
+
+import (
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/freshetdb/freshet/internal/engine"
+)
+
+// clusterFlags say where a cluster's data is.
+func clusterFlags(command *cobra.Command, config *engine.ClusterConfig) {
+	command.Flags().StringVar(&config.Catalog, "catalog", "", "the cluster's catalog, as a `URL` such as postgres://user@host/database")
+	command.Flags().StringVar(&config.Store, "store", "", "the cluster's files, as a `URL` such as s3://BUCKET/PREFIX")
+}
+
+func nodeFlags(command *cobra.Command, config *engine.ClusterConfig) {
+	clusterFlags(command, config)
+	config.CacheBytes = engine.DefaultCacheBytes
+	flags := command.Flags()
+	flags.StringVar(&config.Name, "node", "", "this node's `name` in the cluster (default HOST:PORT)")
+	flags.Var((*byteSize)(&config.CacheBytes), "cache", "the disk for a node's copies of the store's files")
+	flags.DurationVar(&config.Timeout, "node-timeout", 5*time.Second, "the silence after which a node's work moves to the others; the same on every node")
+}
+
+func checkCluster(config engine.ClusterConfig) error {
+	switch {
+	case (config.Catalog == "") != (config.Store == ""):
+		return misuse("--catalog and --store go together")
+	case config.Timeout != 0 && config.Timeout < time.Second:
+		return misuse("--node-timeout is at least 1s")
+	}
+	return nil
+}

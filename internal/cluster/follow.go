@@ -1,0 +1,183 @@
+package cluster
+
+import (
+	"context"
+	"time"
+
+	"github.com/freshetdb/freshet/internal/catalog"
+	"github.com/freshetdb/freshet/internal/fault"
+	"github.com/freshetdb/freshet/internal/retry"
+)
+
+// shortestPause between two readings of the journal lets each take many entries when the cluster is busy.
+const shortestPause = 2 * time.Millisecond
+
+// Sync returns once the node knows of every change that was made before the call. Callers that overlap share one round trip.
+func (n *Node) Sync(ctx context.Context) error {
+	if n == nil {
+		return nil
+	}
+	tooEarly := n.syncsBegun.Load()
+	if err := n.syncing.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	var err error
+	if n.syncDone <= tooEarly {
+		number := n.syncsBegun.Add(1)
+		if err = onceMore(func() error { return n.readJournal(ctx) }); err == nil {
+			n.syncDone = number
+		}
+	}
+	if n.syncing.Release(1); err != nil {
+		return err
+	}
+	return n.follower.CaughtUp(ctx)
+}
+
+// onceMore hides a connection that died while it was idle.
+func onceMore(attempt func() error) error {
+	began := time.Now()
+	err := attempt()
+	if fault.Is(err, fault.Unavailable) && time.Since(began) < time.Second {
+		return attempt()
+	}
+	return err
+}
+
+func (n *Node) readJournal(ctx context.Context) error {
+	news, err := n.Since(ctx, *n.position.Load())
+	if err != nil {
+		return err
+	}
+	return n.catchUp(ctx, news)
+}
+
+// catchUp takes in some news, and goes on until it has reached their head.
+func (n *Node) catchUp(ctx context.Context, news catalog.News) (err error) {
+	for goal := news.Head.Version; n.position.Load().Version < goal; {
+		if len(news.Entries) == 0 {
+			whole, err := n.Whole(ctx)
+			if err != nil {
+				return err
+			}
+			news.Entries = append(news.Entries, whole)
+		}
+		if err := n.pass(news.Entries...); err != nil || n.position.Load().Version >= goal {
+			return err
+		}
+		if news, err = n.Since(ctx, *n.position.Load()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// pass gives the follower those of some entries that it has not had.
+func (n *Node) pass(entries ...*catalog.Entry) error {
+	n.following.Lock()
+	defer n.following.Unlock()
+	for _, entry := range entries {
+		if entry.Version <= n.position.Load().Version {
+			continue
+		}
+		if err := n.follower.Follow(entry); err != nil {
+			return err
+		}
+		n.note(entry)
+	}
+	return nil
+}
+
+func (n *Node) note(entry *catalog.Entry) {
+	n.noteLeases(entry)
+	n.position.Store(new(entry.Position))
+}
+
+// Apply implements catalog.Catalog. It fails if a lease that guards ctx has been lost.
+func (n *Node) Apply(ctx context.Context, change *catalog.Change) error {
+	return n.Transact(ctx, func(int64) (*catalog.Change, error) { return change, nil })
+}
+
+// Transact is Apply for a change that depends on the newest state. While decide runs, no node can change that.
+// It is given the cluster's time, and must be quick. When Transact succeeds, the follower has had the change.
+func (n *Node) Transact(ctx context.Context, decide func(now int64) (*catalog.Change, error)) error {
+	return n.takeTurn(ctx, func(entry *catalog.Entry) (err error) {
+		if err := CheckFences(ctx); err != nil {
+			return err
+		}
+		entry.Change, err = decide(entry.Stamp)
+		return err
+	})
+}
+
+func (n *Node) takeTurn(ctx context.Context, fill func(*catalog.Entry) error) error {
+	select {
+	case <-n.started:
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	if err := n.writing.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer n.writing.Release(1)
+	var turn *catalog.Turn
+	err := onceMore(func() (err error) {
+		turn, err = n.Begin(ctx, *n.position.Load())
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	entry, began := turn.Next(), time.Now()
+	if err = n.catchUp(ctx, turn.News); err == nil {
+		n.following.Lock()
+		err = fill(entry)
+		n.following.Unlock()
+	}
+	if err == nil {
+		err = turn.Commit(entry)
+	}
+	turn.End()
+	if n.turnTime.Add(int64(time.Since(began))); err != nil {
+		return err
+	}
+	n.turns.Add(1)
+	return n.pass(entry)
+}
+
+// Turns returns how many changes the node has made, and for how long it has kept the others from making any.
+func (n *Node) Turns() (int64, time.Duration) {
+	return n.turns.Load(), time.Duration(n.turnTime.Load())
+}
+
+// keepFollowing reads the journal when another node says that it has changed, and at each beat in case that went unheard.
+func (n *Node) keepFollowing() {
+	heard := make(chan struct{}, 1)
+	n.workers.Go(func() {
+		for pause := (retry.Backoff{Most: time.Second}); n.running.Err() == nil; pause.Wait(n.running) {
+			_ = n.Listen(n.running, func() { // a failure shows in Sync
+				select {
+				case heard <- struct{}{}:
+				default:
+				}
+			})
+		}
+	})
+	beat := time.NewTicker(n.config.Beat)
+	defer beat.Stop()
+	for failing := false; retry.Sleep(n.running, shortestPause); {
+		select {
+		case <-heard:
+		case <-beat.C:
+		case <-n.running.Done():
+			return
+		}
+		err := n.Sync(n.running)
+		if err != nil && !failing && n.running.Err() == nil {
+			n.logger.Error("this node cannot follow the cluster, and takes no requests until it can", "error", err)
+		} else if err == nil && failing {
+			n.logger.Info("this node follows the cluster again")
+		}
+		failing = err != nil
+	}
+}
