@@ -45,6 +45,7 @@ programs: test/e2e/testdata/drivers/node_modules/.package-lock.json \
 	$(if $(shell command -v java),,$(DEBIAN)/default-jre-headless) \
 	$(if $(wildcard /usr/share/java/postgresql.jar),,$(DEBIAN)/libpostgresql-jdbc-java) \
 	$(if $(shell command -v weed),,$(DEBIAN)/seaweedfs/conda) \
+	$(DEBIAN)/pyspark/conda \
 	$(if $(shell command -v kcat),,$(DEBIAN)/kcat)
 
 # A Debian package and what the system lacks for it, unpacked and not installed, which needs no root and starts no service.
@@ -59,7 +60,10 @@ $(DEBIAN)/%:
 
 # What Debian lacks comes from conda-forge.
 $(DEBIAN)/%/conda:
-	micromamba create --quiet --yes --prefix $(abspath $@) --override-channels --channel conda-forge $* || { rm -rf $@; exit 1; }
+	micromamba create --quiet --yes --prefix $(abspath $@) --override-channels --channel conda-forge $(or $(EXACTLY),$*) || { rm -rf $@; exit 1; }
+
+# Only its jars and scripts are used, so it needs no Python.
+$(DEBIAN)/pyspark/conda: EXACTLY = --no-deps pyspark=4.1.2
 
 # The server's install script needs my_print_defaults beside it.
 $(DEBIAN)/mariadb-server-core: ALSO = mariadb-client-core
