@@ -71,6 +71,12 @@ func (k *Keyring) SignIn(ctx context.Context, secret string) (_ context.Context,
 	return AsOwner(ctx), func() {}, nil
 }
 
+// Knows reports whether a secret signs in as a token, the administrator's included.
+func (k *Keyring) Knows(secret string) bool {
+	sum := sha256.Sum256([]byte(secret))
+	return k.NeedsToken() && subtle.ConstantTimeCompare(sum[:], k.admin[:]) == 1 || (*k.tokens.Load())[handle(sum[:])] != nil
+}
+
 type tokenKey struct{}
 
 // Require is the one check of a caller's role. The action names what was asked, for the refusal.

@@ -18,13 +18,10 @@ func (e *Engine) HasToken(name string) bool { return e.keyring.Has(name) }
 
 // SignIn returns the context for a token's calls, which ends if the token is dropped.
 func (e *Engine) SignIn(ctx context.Context, token string) (context.Context, func(), error) {
-	signed, release, err := e.keyring.SignIn(ctx, token)
-	if err == nil || token == "" || e.node == nil {
-		return signed, release, err
-	}
-	// Another node may have just made it.
-	if err := e.Ready(ctx); err != nil {
-		return nil, nil, err
+	if e.node != nil && token != "" && !e.keyring.Knows(token) { // another node may have just made it
+		if err := e.Ready(ctx); err != nil {
+			return nil, nil, err
+		}
 	}
 	return e.keyring.SignIn(ctx, token)
 }

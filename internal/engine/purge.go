@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"crypto/rand"
 	"sync"
 
 	"github.com/freshetdb/freshet/internal/batch"
@@ -18,12 +19,25 @@ func (e *Engine) purge(ctx context.Context, s *syntax.Purge) (*Result, error) {
 	}
 	e.purges.Add(1)
 	defer e.purges.Add(-1)
+	hold, err := e.node.Acquire(ctx, purgingPrefix+rand.Text())
+	if err != nil {
+		return nil, err
+	}
+	defer hold.Release()
 	for _, step := range []func(context.Context) error{e.keeper.Purge, e.log.Files.Drain, e.node.Drain, e.log.Catalog.Scrub} {
 		if err := step(ctx); err != nil {
 			return nil, err
 		}
 	}
 	return e.listing(purgeColumns, func(rows *batch.Batch) { rows.Row().Int(purged) }), nil
+}
+
+// purgingPrefix begins the leases that tell other nodes of Engine.purges.
+const purgingPrefix = "purging/"
+
+// isPurging reports whether a PURGE, on any node, waits for readers.
+func (e *Engine) isPurging() bool {
+	return e.purges.Load() > 0 || len(e.node.Leases(purgingPrefix)) > 0
 }
 
 func (e *Engine) erase(ctx context.Context, name syntax.Name) (int64, error) {

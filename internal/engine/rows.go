@@ -76,7 +76,7 @@ func (e *Engine) handOver(ctx context.Context, table *duck.Table, reader chan<- 
 		case <-ctx.Done():
 			err = ctx.Err()
 		case <-time.After(purgeWaits):
-			if waited += purgeWaits; e.purges.Load() > 0 {
+			if waited += purgeWaits; e.isPurging() {
 				err = fault.New(fault.Conflict, "the rest of the result was given up for a PURGE, while it was not being read").WithHint("run the query again")
 			} else if waited >= mostUnread {
 				err = fault.New(fault.Conflict, "the rest of the result was given up after %v without being read", mostUnread).WithHint("run the query again")

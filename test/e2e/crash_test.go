@@ -49,7 +49,7 @@ func (w *write) send(url string) error {
 	}
 	defer response.Body.Close()
 	answer, err := io.ReadAll(response.Body)
-	if err != nil {
+	if err != nil || response.StatusCode == http.StatusServiceUnavailable {
 		return errUnanswered
 	}
 	if response.StatusCode == http.StatusTooManyRequests {

@@ -20,6 +20,7 @@ import (
 	"time"
 
 	"github.com/freshetdb/freshet/test/database"
+	"github.com/freshetdb/freshet/test/objects"
 )
 
 // patience bounds every wait. It is long because a test never depends on speed.
@@ -37,6 +38,7 @@ func TestMain(m *testing.M) {
 	}
 	m.Run()
 	database.Close()
+	objects.Close()
 }
 
 // Go reuses a test's result unless a file that it opened has changed, and it cannot see what the build read.
@@ -94,7 +96,12 @@ func start(t *testing.T, args ...string) *server {
 // startWith is start, with more in the server's environment.
 func startWith(t *testing.T, settings []string, args ...string) *server {
 	t.Helper()
-	s := &server{t: t, process: command(t, binary, append(args, "--listen", "127.0.0.1:0")...)}
+	return launch(t, command(t, binary, append(args, "--listen", "127.0.0.1:0")...), settings)
+}
+
+func launch(t *testing.T, process *exec.Cmd, settings []string) *server {
+	t.Helper()
+	s := &server{t: t, process: process}
 	s.process.Env, s.process.Stderr = environment(t, settings...), &s.stderr
 	stdout, err := s.process.StdoutPipe()
 	if err != nil {

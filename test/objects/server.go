@@ -72,7 +72,8 @@ func (s *Server) start(ctx context.Context, weed program.Installation) (err erro
 		return err
 	}
 	cmd := weed.Command(context.WithoutCancel(ctx), args...)
-	cmd.Dir = s.dir
+	// A new server holds up writes for 15 seconds if it adds more than one volume at a time.
+	cmd.Dir, cmd.Env = s.dir, append(cmd.Env, "WEED_MASTER_VOLUME_GROWTH_COPY_1=1")
 	s.daemon, err = program.Start(cmd, func() bool {
 		time.Sleep(100 * time.Millisecond)
 		_ = s.Client.MakeBucket(ctx, Bucket, minio.MakeBucketOptions{}) // it may exist from the last attempt

@@ -18,8 +18,10 @@ import (
 )
 
 const (
-	// patience is how long failed requests are repeated, and what any one may take beyond its bytes at slowestRate a second.
-	patience    = 10 * time.Second
+	// patience is how long failed requests are repeated.
+	patience = 10 * time.Second
+	// firstWait is what a request may take beyond its bytes at slowestRate a second. A repeat may take longer.
+	firstWait   = 4 * time.Second
 	slowestRate = 256 << 10
 	// partBytes is more than a segment has, so that one is a single request.
 	partBytes = 256 << 20
@@ -81,9 +83,10 @@ func (b *Bucket) Remove(ctx context.Context, name string) error {
 
 // persist repeats a request that may succeed later. The client's own retries would miss a body that breaks off.
 func (b *Bucket) persist(ctx context.Context, count *atomic.Int64, size int64, request func(context.Context) error) error {
+	transfer := time.Duration(size/slowestRate) * time.Second
 	for began, pause := time.Now(), (retry.Backoff{Most: 2 * time.Second}); ; pause.Wait(ctx) {
 		count.Add(1)
-		attempt, cancel := context.WithTimeout(ctx, patience+time.Duration(size/slowestRate)*time.Second)
+		attempt, cancel := context.WithTimeout(ctx, min(firstWait+time.Since(began), patience)+transfer)
 		err := request(attempt)
 		cancel()
 		_, local := errors.AsType[*fs.PathError](err)

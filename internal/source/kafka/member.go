@@ -20,8 +20,12 @@ import (
 	"github.com/freshetdb/freshet/internal/source"
 )
 
-// farewellTime bounds how long brokers that do not answer can hold up a pause or a shutdown.
-const farewellTime = time.Second
+const (
+	// farewellTime bounds how long brokers that do not answer can hold up a pause or a shutdown.
+	farewellTime = time.Second
+	// sessionTime is the silence after which a node's partitions go to the others. It is the least that brokers allow by default.
+	sessionTime = 6 * time.Second
+)
 
 // member is one run's place in the group.
 type member struct {
@@ -89,6 +93,9 @@ func (m *member) resign(ctx context.Context, client *kgo.Client) {
 func (m *member) join(ctx context.Context, fetching []kgo.Opt) (err error) {
 	// The client outlives the run, to say goodbye.
 	ctx, m.disconnect = context.WithCancel(context.WithoutCancel(ctx))
+	if m.in.Node() != "" {
+		fetching = append(fetching, kgo.SessionTimeout(sessionTime), kgo.HeartbeatInterval(sessionTime/6))
+	}
 	m.client, err = m.Client(ctx, append(fetching,
 		kgo.ConsumeTopics(m.Topic), kgo.ConsumerGroup(m.group), kgo.InstanceID(m.instance),
 		kgo.Balancers(kgo.RangeBalancer()), kgo.DisableAutoCommit(), kgo.WithPools(m.records),
