@@ -72,13 +72,17 @@ func (s *Server) start(ctx context.Context, weed program.Installation) (err erro
 		return err
 	}
 	cmd := weed.Command(context.WithoutCancel(ctx), args...)
-	// A new server holds up writes for 15 seconds if it adds more than one volume at a time.
-	cmd.Dir, cmd.Env = s.dir, append(cmd.Env, "WEED_MASTER_VOLUME_GROWTH_COPY_1=1")
+	cmd.Dir = s.dir
 	s.daemon, err = program.Start(cmd, func() bool {
 		time.Sleep(100 * time.Millisecond)
 		_ = s.Client.MakeBucket(ctx, Bucket, minio.MakeBucketOptions{}) // it may exist from the last attempt
-		_, err := s.Client.PutObject(ctx, Bucket, "ready", strings.NewReader(strings.Repeat(".", 1<<16)), 1<<16, minio.PutObjectOptions{})
-		return err == nil
+		// A new server takes one object at once, and then holds up the next for 15 seconds while it adds volumes.
+		for range 3 {
+			if _, err := s.Client.PutObject(ctx, Bucket, "ready", strings.NewReader(strings.Repeat(".", 1<<16)), 1<<16, minio.PutObjectOptions{}); err != nil {
+				return false
+			}
+		}
+		return true
 	})
 	return err
 }
