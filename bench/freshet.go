@@ -25,15 +25,19 @@ type freshet struct {
 	client
 	bench *bench
 	dir   string
+	// flags and settings are added to the command line and the environment.
+	flags, settings []string
 }
 
-func (b *bench) startFreshet() (*freshet, error) {
+func (b *bench) startFreshet() (*freshet, error) { return b.startWith(nil, nil) }
+
+func (b *bench) startWith(flags, settings []string) (*freshet, error) {
 	dir, err := os.MkdirTemp(b.scratch, "freshet")
 	if err != nil {
 		return nil, err
 	}
 	flushDisk()
-	f := &freshet{bench: b, dir: dir}
+	f := &freshet{bench: b, dir: dir, flags: flags, settings: settings}
 	return f, f.start()
 }
 
@@ -42,6 +46,14 @@ func (b *bench) openFreshet(s schema) (*freshet, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := f.declare(s); err != nil {
+		f.close()
+		return nil, err
+	}
+	return f, nil
+}
+
+func (f *freshet) declare(s schema) error {
 	statements := []string{"CREATE STREAM events (" + s.columns.freshet + ")"}
 	for _, v := range s.views {
 		var keys, aggregates []string
@@ -58,11 +70,7 @@ func (b *bench) openFreshet(s schema) (*freshet, error) {
 		statements = append(statements,
 			fmt.Sprintf("CREATE MATERIALIZED VIEW %s AS SELECT %s, %s FROM events GROUP BY ALL", v.name, list(keys), list(aggregates)))
 	}
-	if err := queryAll(f, statements); err != nil {
-		f.close()
-		return nil, err
-	}
-	return f, nil
+	return queryAll(f, statements)
 }
 
 func (f *freshet) start() error {
@@ -73,8 +81,10 @@ func (f *freshet) start() error {
 	f.client = client{addr: "127.0.0.1:" + port}
 	args := append([]string{"serve", "--data", f.dir, "--listen", f.addr, "--pg-listen", "", "--allow-dir", f.bench.scratch},
 		strings.Fields(f.bench.serveFlags)...)
+	cmd := f.bench.command(f.bench.binary, append(args, f.flags...)...)
+	cmd.Env = append(os.Environ(), f.settings...)
 	probe := http.Client{Timeout: time.Second, Transport: &http.Transport{DisableKeepAlives: true}}
-	d, err := program.Start(f.bench.command(f.bench.binary, args...), func() bool {
+	d, err := program.Start(cmd, func() bool {
 		response, err := probe.Get("http://" + f.addr + "/readyz")
 		if err != nil {
 			return false

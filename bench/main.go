@@ -56,6 +56,7 @@ var measures = []struct {
 	{"history", (*bench).measureHistory},
 	{"scale", (*bench).measureScale},
 	{"disk", (*bench).measureDisk},
+	{"cluster", (*bench).measureCluster},
 	{"nexmark", (*bench).measureNexmark},
 	{"shapes", (*bench).measureShapes},
 }

@@ -19,27 +19,36 @@ func (b *bench) findInitdb() (program.Installation, error) {
 	return program.Installation{Path: path}, err
 }
 
-// postgresRate runs prepared single-row inserts, each synced, against a new cluster.
-func (b *bench) postgresRate() (float64, error) {
+// startPostgres runs a new server, which syncs each transaction, until it is stopped.
+func (b *bench) startPostgres() (_ *program.Postgres, stop func(), err error) {
 	initdb, err := b.findInitdb()
 	if err != nil {
-		return 0, err
+		return nil, nil, err
 	}
 	dir, err := os.MkdirTemp(b.cache, "pgdata")
 	if err != nil {
-		return 0, err
+		return nil, nil, err
 	}
-	defer os.RemoveAll(dir)
+	var server *program.Daemon
 	cluster, err := program.NewPostgres(b.ctx, initdb, dir)
+	if err == nil {
+		flushDisk()
+		server, err = cluster.Start(b.ctx, "shared_buffers=512MB", "max_wal_size=4GB")
+	}
+	if err != nil {
+		os.RemoveAll(dir)
+		return nil, nil, err
+	}
+	return cluster, func() { server.Stop(); os.RemoveAll(dir) }, nil
+}
+
+// postgresRate runs prepared single-row inserts, each synced, against a new cluster.
+func (b *bench) postgresRate() (float64, error) {
+	cluster, stop, err := b.startPostgres()
 	if err != nil {
 		return 0, err
 	}
-	flushDisk()
-	server, err := cluster.Start(b.ctx, "shared_buffers=512MB", "max_wal_size=4GB")
-	if err != nil {
-		return 0, err
-	}
-	defer server.Stop()
+	defer stop()
 	return b.runPgbench(func(name string, args ...string) *exec.Cmd { return cluster.Command(b.ctx, name, args...) })
 }
 

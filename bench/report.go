@@ -152,6 +152,11 @@ func (r *report) row(measure string, u unit, ours figure, beside system, theirs 
 	fmt.Fprintf(r.out, "| %s | %s | %s | %s | %s | %s | %s |\n", measure, left, beside, right, ratio, t, result)
 }
 
+// note is a row with nothing beside it.
+func (r *report) note(measure, text string) {
+	fmt.Fprintf(r.out, "| %s | %s | - | - | - | - | - |\n", measure, text)
+}
+
 func (r *report) cell(label string, u unit, f figure) string {
 	switch {
 	case f.err == nil:
