@@ -9,8 +9,11 @@ import (
 	"github.com/freshetdb/freshet/internal/retry"
 )
 
-// shortestPause between two readings of the journal lets each take many entries when the cluster is busy.
-const shortestPause = 2 * time.Millisecond
+// pause, between two readings of the journal that no request waits for, lets each take many entries when the cluster
+// is busy. It grows with the cluster, so that all nodes together make at most 2,000 of them a second.
+func (n *Node) pause() time.Duration {
+	return time.Duration(max(len(n.Alive()), 4)) * time.Second / 2000
+}
 
 // Sync returns once the node knows of every change that was made before the call. Callers that overlap share one round trip.
 func (n *Node) Sync(ctx context.Context) error {
@@ -165,7 +168,7 @@ func (n *Node) keepFollowing() {
 	})
 	beat := time.NewTicker(n.config.Beat)
 	defer beat.Stop()
-	for failing := false; retry.Sleep(n.running, shortestPause); {
+	for failing := false; retry.Sleep(n.running, n.pause()); {
 		select {
 		case <-heard:
 		case <-beat.C:
