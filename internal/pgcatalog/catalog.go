@@ -44,7 +44,7 @@ type Catalog struct {
 // New returns a catalog that parses its own definitions when they are first used.
 func New(parser *syntax.Parser) *Catalog { return &Catalog{parser: parser, opened: time.Now()} }
 
-// Offer lets the queries of a reading use the catalog, if the caller is a Postgres client.
+// Offer lets the queries of a reading use the catalog, and names their columns, if the caller is a Postgres client.
 func (c *Catalog) Offer(ctx context.Context, reading *query.Reading) {
 	session, isClient := ctx.Value(sessionKey{}).(*Session)
 	if !isClient {
@@ -60,6 +60,7 @@ func (c *Catalog) Offer(ctx context.Context, reading *query.Reading) {
 		q = t.query(withNamesShown(q))
 		return q, t.err
 	}
+	reading.Head = func(q *syntax.Query) *syntax.Query { return withHeadings(q, reading.Objects) }
 }
 
 var (

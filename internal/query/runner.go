@@ -54,6 +54,8 @@ type Reading struct {
 	// Translate, if set, rewrites each query before it is planned, or returns it as it is. What it lends goes in Loans.
 	Translate func(*syntax.Query) (*syntax.Query, error)
 	Loans     duck.Loans
+	// Head may be set with Translate. It names the columns of a query that is planned with its text, and so is a user's own.
+	Head func(*syntax.Query) *syntax.Query
 
 	releaseFiles, leaveFolds func()
 }
@@ -78,12 +80,16 @@ func (r *Reading) Close() {
 // Plan prepares a query. If text is not empty, Planned finds the result by it until the next DDL.
 func (r *Reading) Plan(text string, q *syntax.Query) (*plan.Template, error) {
 	if r.Translate != nil {
+		heads := r.Head != nil && text != ""
 		translated, err := r.Translate(q)
 		if err != nil {
 			return nil, err
 		}
 		if translated != q {
 			q, text = translated, "" // its plan is of this moment and caller
+		}
+		if heads {
+			q = r.Head(q)
 		}
 	}
 	template, err := r.planner.Query(context.Background(), q, r.Objects)
