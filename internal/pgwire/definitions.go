@@ -48,11 +48,11 @@ var definitions = map[string]definition{
 	"server_encoding":       {initial: "UTF8"},
 	"integer_datetimes":     {initial: "on"},
 	"in_hot_standby":        {initial: "off"},
-	"is_superuser":          {initial: "off"},
 	"max_identifier_length": {initial: "255"},
 	"max_index_keys":        {initial: "32"},
 	"lc_collate":            {initial: "C"},
 	"lc_ctype":              {initial: "C"},
+	"is_superuser":          {},
 	"session_authorization": {},
 	lastCommit:              {},
 

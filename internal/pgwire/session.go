@@ -11,6 +11,7 @@ import (
 	"github.com/jackc/pgx/v5/pgproto3"
 	"github.com/jackc/pgx/v5/pgtype"
 
+	"github.com/freshetdb/freshet/internal/access"
 	"github.com/freshetdb/freshet/internal/engine"
 	"github.com/freshetdb/freshet/internal/fault"
 	"github.com/freshetdb/freshet/internal/pgcatalog"
@@ -83,7 +84,7 @@ func (s *session) run() error {
 	}
 	defer release()
 	defer context.AfterFunc(signedIn, func() { s.end(context.Cause(signedIn)) })()
-	s.ctx = signedIn
+	s.ctx, s.settings.admin = signedIn, access.CallerOf(signedIn).Role == access.Admin
 	if err := s.welcome(startup); err != nil {
 		return err
 	}

@@ -165,6 +165,29 @@ func TestAClientThatLeavesFreesItsPlace(t *testing.T) {
 	must(t, c.Close(t.Context()))
 }
 
+func TestResetAllKeepsATransactionReadOnly(t *testing.T) {
+	c := connect(t)
+	for _, start := range []string{"BEGIN READ ONLY", "SET default_transaction_read_only = on; BEGIN"} {
+		c.wantFailure(start+"; RESET ALL; INSERT INTO events VALUES (1, 'a')", "25006")
+		c.want("ROLLBACK; RESET ALL; INSERT INTO events VALUES (1, 'a')", "INSERT 0 1")
+	}
+}
+
+func TestWithBeforeAWriteIsExplained(t *testing.T) {
+	c := connect(t)
+	c.wantFailure("WITH x AS (SELECT 1, 'a') INSERT INTO events FROM x", "0A000", "INSERT INTO name WITH")
+	c.want("INSERT INTO events WITH x AS (SELECT 1, 'a') SELECT * FROM x", "INSERT 0 1")
+}
+
+func TestNoOtherRoleIsTaken(t *testing.T) {
+	c := connect(t)
+	c.wantFailure("SET ROLE reader", "22023", "token")
+	c.wantFailure("SET role = 'reader'", "22023", "token")
+	c.want("SET ROLE anyone; SET ROLE NONE; RESET ROLE; SHOW is_superuser", "on")
+	_, err := pgx.Connect(c.ctx, c.door.url("role=reader"))
+	wantState(t, err, "22023")
+}
+
 func TestTokensOverTLS(t *testing.T) {
 	donor := httptest.NewTLSServer(nil)
 	donor.Close()
@@ -176,6 +199,10 @@ func TestTokensOverTLS(t *testing.T) {
 	admin := d.connect("sslmode=require&password=sesame")
 	token := admin.run("CREATE STREAM events (n INT); CREATE TOKEN reader WITH (role = 'read')")
 	reader, idle := d.connect("sslmode=require&password="+token), d.connect("sslmode=require&password="+token)
+	const superuser = "SELECT current_setting('is_superuser'), rolsuper FROM pg_roles"
+	admin.want(superuser, "on|t")
+	reader.want(superuser, "off|f")
+	wantEqual(t, admin.PgConn().ParameterStatus("is_superuser"), "on")
 	reader.wantFailure("INSERT INTO events VALUES (1)", "42501")
 	reader.wantFailure("COPY events FROM STDIN", "42501")
 	reader.wantFailure("PREPARE p AS DELETE FROM events WHERE n = $1; EXECUTE p (1)", "42501")

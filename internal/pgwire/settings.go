@@ -36,6 +36,7 @@ type settings struct {
 	startup    map[string]string
 	user       string
 	database   string
+	admin      bool
 	lastCommit int64
 	// reported is what the client was last told, and stale says that this may be out of date.
 	reported map[string]string
@@ -54,7 +55,7 @@ func (s *settings) start(parameters map[string]string) error {
 	for _, given := range []map[string]string{readStartupOptions(parameters["options"]), parameters} {
 		for name, value := range given {
 			if name = strings.ToLower(name); isSetting(name) && !strings.HasPrefix(name, "_pq_.") {
-				checked, err := checkSetting(name, value)
+				checked, err := s.check(name, value)
 				if err != nil {
 					return err
 				}
@@ -64,6 +65,14 @@ func (s *settings) start(parameters map[string]string) error {
 	}
 	s.restore(layers{})
 	return nil
+}
+
+// check refuses another role, since a client that asks for one counts on having given up its rights.
+func (s *settings) check(name, value string) (string, error) {
+	if name == "role" && !strings.EqualFold(value, "none") && !strings.EqualFold(value, s.user) {
+		return "", refusal(badSettingValue, "a connection cannot take the role %.80q", value).hint("its rights are those of its token: connect with another")
+	}
+	return checkSetting(name, value)
 }
 
 // readStartupOptions reads "-c name=value --name=value", in which a backslash keeps a space.
@@ -89,6 +98,8 @@ func (s *settings) lookUp(name string) (value string, known bool) {
 		return s.lookUp(readOnlyByDefault)
 	case "session_authorization":
 		return s.user, true
+	case "is_superuser":
+		return checkSwitch(strconv.FormatBool(s.admin))
 	case lastCommit:
 		return strconv.FormatInt(s.lastCommit, 10), true
 	}
@@ -155,7 +166,11 @@ func (s *session) set(c *syntax.Set) error {
 	next, value, local := s.settings.layers, c.Value, c.Local || c.Name == readOnly
 	switch {
 	case c.Name == syntax.All:
-		s.settings.restore(layers{})
+		var kept layers
+		if s.transaction.open { // its mode is not a setting to be reset
+			kept.local = map[string]string{readOnly: s.settings.get(readOnly)}
+		}
+		s.settings.restore(kept)
 		return nil
 	case !isSetting(c.Name):
 		return unknownSetting(c.Name)
@@ -165,7 +180,7 @@ func (s *session) set(c *syntax.Set) error {
 	case value != nil && len(next.session)+len(next.local) >= mostSettings:
 		return refusal(overLimit, "a connection sets at most %d settings", mostSettings)
 	case value != nil:
-		checked, err := checkSetting(c.Name, *value)
+		checked, err := s.settings.check(c.Name, *value)
 		if err != nil {
 			return err
 		}

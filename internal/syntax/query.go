@@ -86,7 +86,8 @@ func (p Place) shift(by int) {
 
 func (s *serialized) failure(shift int) error {
 	if strings.HasPrefix(s.Message, "Only SELECT") {
-		return fault.New(fault.Unsupported, "expected a query").WithHint("a PIVOT must list its values: ON column IN (...)").At(shift)
+		return fault.New(fault.Unsupported, "expected a query").
+			WithHint("a WITH goes inside a write, as in INSERT INTO name WITH ... SELECT; a PIVOT must list its values: ON column IN (...)").At(shift)
 	}
 	if strings.HasPrefix(s.Message, "Max expression depth") {
 		return fault.New(fault.TooLarge, "expressions nest at most %d deep", MaxDepth)
