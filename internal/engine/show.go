@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"strings"
 
@@ -14,6 +15,9 @@ import (
 )
 
 func (e *Engine) show(s *syntax.Show) *Result {
+	if s.Kind == syntax.KindSystemTable {
+		return e.showNames(slices.Sorted(maps.Keys(e.runner.Objects().System())))
+	}
 	return e.listing([]schema.Column{text("name")}, func(rows *batch.Batch) {
 		for _, stream := range e.log.Snapshot().Streams() {
 			if s.Kind == syntax.KindAny || kindNames[s.Kind] == stream.Kind() {

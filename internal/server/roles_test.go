@@ -37,6 +37,7 @@ var statementRules = []rule{
 	{read, "DESCRIBE SELECT 1"},
 	{read, "SHOW ALL"},
 	{read, "SHOW STREAMS"},
+	{read, "SHOW SYSTEM TABLES"},
 	{read, "SHOW ALERTS"},
 	{read, "SHOW SOURCES"},
 	{read, "SHOW SINKS"},

@@ -27,6 +27,7 @@ var (
 	objectKinds = map[string]ObjectKind{
 		"STREAM": KindStream, "TABLE": KindTable, "VIEW": KindView, "MATERIALIZED VIEW": KindMaterializedView,
 		"STREAMS": KindStream, "VIEWS": KindView, "MATERIALIZED VIEWS": KindMaterializedView, "TABLES": KindTable, "ALL": KindAny,
+		"SYSTEM TABLES": KindSystemTable,
 	}
 )
 
@@ -89,7 +90,7 @@ func (c *cursor) statement() Statement {
 	case c.accept("SHOW CREATE"):
 		return &ShowCreate{Name: c.nameAfterKind()}
 	case c.accept("SHOW"):
-		return &Show{Kind: objectKinds[c.expect("STREAMS", "VIEWS", "MATERIALIZED VIEWS", "TABLES", "ALL")]}
+		return &Show{Kind: objectKinds[c.expect("STREAMS", "VIEWS", "MATERIALIZED VIEWS", "TABLES", "SYSTEM TABLES", "ALL")]}
 	case c.accept("DESCRIBE"), c.accept("DESC"):
 		if c.atQuery() && !c.is("TABLE") {
 			return &Describe{Query: c.query("")}

@@ -37,6 +37,8 @@ const (
 	KindTable
 	// KindAny is for SHOW ALL.
 	KindAny
+	// KindSystemTable is for SHOW SYSTEM TABLES.
+	KindSystemTable
 )
 
 type (

@@ -20,6 +20,7 @@ async function run(page: Page, sql: string) {
 test('a query is completed, run, made live, drawn and shared', async ({ page, context, freshet }) => {
   await page.goto('/#/query');
   await expect(results(page)).toContainText('There is no data yet');
+  await expect(page.getByRole('button', { name: 'Show rows of sys.nodes' })).toBeAttached();
   await run(page, 'CREATE STREAM readings (sensor TEXT, value BIGINT)');
   await expect(page.getByRole('button', { name: 'Show rows of readings' })).toBeAttached();
   await freshet.sql(`INSERT INTO readings VALUES ('${markup}', 9007199254740993)`);

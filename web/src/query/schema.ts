@@ -6,8 +6,6 @@ export interface Relation {
   kind: 'stream' | 'table' | 'view' | 'system';
 }
 
-const systemTables = ['alerts', 'commits', 'dependencies', 'incident_events', 'incidents', 'rejects', 'reverts', 'sinks', 'sources', 'streams', 'views'];
-
 const reserved = new Set(`all analyse analyze and anti any array as asc asof asymmetric at authorization binary both by case cast check collate
   collation column concurrently constraint create cross default deferrable desc describe distinct do else end except false fetch for foreign freeze from full
   glob grant group having ilike in initially inner intersect into is isnull join lambda lateral leading left like limit natural not notnull null offset on
@@ -22,8 +20,11 @@ export const spellRelation = ({ name, kind }: Relation) => (kind === 'system' ? 
 export const shortType = (type: string) => type.replace('TIMESTAMP WITH TIME ZONE', 'TIMESTAMPTZ').replace('VARCHAR', 'TEXT');
 
 export async function listRelations(signal: AbortSignal): Promise<Relation[]> {
-  const own = await select<Relation>("SELECT name, kind FROM sys.streams UNION ALL SELECT name, 'view' FROM sys.views ORDER BY name", [], signal);
-  return [...own, ...systemTables.map((name): Relation => ({ name: `sys.${name}`, kind: 'system' }))];
+  const [own, system] = await Promise.all([
+    select<Relation>("SELECT name, kind FROM sys.streams UNION ALL SELECT name, 'view' FROM sys.views ORDER BY name", [], signal),
+    select<{ name: string }>('SHOW SYSTEM TABLES', [], signal),
+  ]);
+  return [...own, ...system.map(({ name }): Relation => ({ name: `sys.${name}`, kind: 'system' }))];
 }
 
 const described = new WeakMap<Relation, Promise<Column[]>>();
