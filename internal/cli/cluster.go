@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/freshetdb/freshet/internal/engine"
+	"github.com/freshetdb/freshet/internal/view/spark"
 )
 
 // clusterFlags say where a cluster's data is.
@@ -21,6 +22,10 @@ func nodeFlags(command *cobra.Command, config *engine.ClusterConfig) {
 	flags.StringVar(&config.Name, "node", "", "this node's `name` in the cluster (default HOST:PORT)")
 	flags.Var((*byteSize)(&config.CacheBytes), "cache", "the disk for a node's copies of the store's files")
 	flags.DurationVar(&config.Timeout, "node-timeout", 5*time.Second, "the silence after which a node's work moves to the others; the same on every node")
+	config.Spark.AboveBytes = spark.DefaultAboveBytes
+	flags.StringVar(&config.Spark.Address, "spark", "", "run large builds, checks and queries on Spark, at a `URL` such as sc://HOST:PORT")
+	flags.Var((*byteSize)(&config.Spark.AboveBytes), "spark-above", "the size of the segments past which work goes to Spark")
+	flags.DurationVar(&config.Spark.Timeout, "spark-timeout", spark.DefaultTimeout, "how long a job may finish no task before the node does the work itself")
 }
 
 func checkCluster(config engine.ClusterConfig) error {
@@ -29,6 +34,15 @@ func checkCluster(config engine.ClusterConfig) error {
 		return misuse("--catalog and --store go together")
 	case config.Timeout != 0 && config.Timeout < time.Second:
 		return misuse("--node-timeout is at least 1s")
+	case config.Spark.Address == "":
+	case config.Catalog == "":
+		return misuse("--spark needs --catalog and --store, since Spark's workers read the files from S3")
+	case config.Spark.Timeout < time.Second:
+		return misuse("--spark-timeout is at least 1s")
+	default:
+		if _, err := spark.Open(config.Spark.Address); err != nil {
+			return usageError{err}
+		}
 	}
 	return nil
 }

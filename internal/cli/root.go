@@ -50,7 +50,7 @@ func Main(args []string) int {
 			return err
 		},
 	}
-	root.AddCommand(serveCommand(), demoCommand(), sqlCommand(), loadCommand(), watchCommand(), verifyCommand(), versionCommand())
+	root.AddCommand(serveCommand(), demoCommand(), sqlCommand(), loadCommand(), watchCommand(), verifyCommand(), taskCommand(), versionCommand())
 	root.SetFlagErrorFunc(suggestFlag)
 	root.SetArgs(args)
 

@@ -151,6 +151,9 @@ func (e *Engine) open(ctx context.Context, config Config) (err error) {
 		return err
 	}
 	e.atClose(e.keeper.Close)
+	if err := e.useSpark(config.Cluster); err != nil {
+		return err
+	}
 	e.parser = syntax.NewParser(storage.DB)
 	e.postgres = pgcatalog.New(e.parser)
 	e.runner = query.NewRunner(e.log, e.keeper, e.parser)

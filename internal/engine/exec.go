@@ -143,7 +143,7 @@ func (e *Engine) run(ctx context.Context, text string, request Request) (*Result
 	case *syntax.Explain:
 		return e.explain(ctx, s, request.Params)
 	case *syntax.ExplainView:
-		return e.explainView(s)
+		return e.explainView(ctx, s)
 	case *syntax.Verify:
 		return e.verify(ctx, s)
 	case *syntax.Compact:

@@ -10,6 +10,7 @@ import (
 	"github.com/freshetdb/freshet/internal/duck"
 	"github.com/freshetdb/freshet/internal/fault"
 	"github.com/freshetdb/freshet/internal/plan"
+	"github.com/freshetdb/freshet/internal/query"
 	"github.com/freshetdb/freshet/internal/schema"
 	"github.com/freshetdb/freshet/internal/syntax"
 )
@@ -100,8 +101,10 @@ func (e *Engine) describe(ctx context.Context, s *syntax.Describe) (*Result, err
 
 var stepColumns = []schema.Column{text("step"), text("detail")}
 
-func (e *Engine) explainView(s *syntax.ExplainView) (*Result, error) {
-	objects := e.runner.Objects()
+func (e *Engine) explainView(ctx context.Context, s *syntax.ExplainView) (*Result, error) {
+	reading := e.runner.Begin()
+	defer reading.Close()
+	objects := reading.Objects
 	v := objects.View(s.Name.Text)
 	switch {
 	case v == nil:
@@ -119,20 +122,45 @@ func (e *Engine) explainView(s *syntax.ExplainView) (*Result, error) {
 				rows.Row().Text("recompute").Text(reason)
 			}
 		}
+		for _, place := range reading.BuildPlaces(ctx, v) {
+			rows.Row().Text("build").Text(place)
+		}
 	}), nil
 }
 
-// explain says what a query reads, then gives DuckDB's plan.
+// explain says where a query runs and what it reads, then gives its steps on Spark or else DuckDB's plan.
 func (e *Engine) explain(ctx context.Context, s *syntax.Explain, params []duck.Param) (*Result, error) {
 	reading := e.read(ctx)
 	defer reading.Close()
-	template, err := reading.Plan("", s.Query)
+	template, err := reading.PlanOnce(s.Text, s.Query)
 	if err != nil {
 		return nil, err
 	}
 	if _, err := reading.Describe(ctx, template); err != nil && len(params) == 0 {
 		return nil, err
 	}
+	steps, err := reading.BatchSteps(ctx, template, params)
+	if steps == nil && err == nil {
+		template.Text = "" // so that it cannot go to Spark after all
+		steps, err = physicalSteps(ctx, reading, template, params)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return e.listing(stepColumns, func(rows *batch.Batch) {
+		if reading.Place != "" {
+			rows.Row().Text("run").Text(reading.Place)
+		}
+		for _, read := range reading.Reads {
+			rows.Row().Text("read").Text(read)
+		}
+		for _, step := range steps {
+			rows.Row().Text(step.Step).Text(step.Detail)
+		}
+	}), nil
+}
+
+func physicalSteps(ctx context.Context, reading *query.Reading, template *plan.Template, params []duck.Param) (steps []plan.Step, err error) {
 	var physical string
 	err = reading.Run(ctx, template, params, func(conn duck.Conn, sql string) error {
 		table, err := conn.Query(ctx, "EXPLAIN "+sql, params...)
@@ -145,15 +173,8 @@ func (e *Engine) explain(ctx context.Context, s *syntax.Explain, params []duck.P
 		}
 		return nil
 	})
-	if err != nil {
-		return nil, err
+	for line := range strings.Lines(physical) {
+		steps = append(steps, plan.Step{Step: "plan", Detail: strings.TrimRight(line, "\n")})
 	}
-	return e.listing(stepColumns, func(rows *batch.Batch) {
-		for _, read := range reading.Reads {
-			rows.Row().Text("read").Text(read)
-		}
-		for line := range strings.Lines(physical) {
-			rows.Row().Text("plan").Text(strings.TrimRight(line, "\n"))
-		}
-	}), nil
+	return steps, err
 }

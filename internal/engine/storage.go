@@ -9,6 +9,7 @@ import (
 	"github.com/freshetdb/freshet/internal/catalog"
 	"github.com/freshetdb/freshet/internal/cluster"
 	"github.com/freshetdb/freshet/internal/eventlog"
+	"github.com/freshetdb/freshet/internal/view/spark"
 )
 
 // DefaultCacheBytes is the default of ClusterConfig.CacheBytes.
@@ -21,6 +22,8 @@ type ClusterConfig struct {
 	Store string
 	// CacheBytes (10 GiB) bounds the local copies of the store's files, but for those that are being read.
 	CacheBytes int64
+	// Spark, if it has an address, takes on large folds.
+	Spark spark.Config
 }
 
 // openAlone keeps the catalog and the files in the directory.
@@ -59,4 +62,18 @@ func (e *Engine) join(ctx context.Context, config ClusterConfig, storage *eventl
 	}
 	storage.Node, storage.Catalog, storage.Files = e.node, e.node, blob.NewFiles(e.cache, e.dir.temp(), storage.Logger)
 	return contents, nil
+}
+
+// useSpark does not wait for it: a node works without.
+func (e *Engine) useSpark(config ClusterConfig) error {
+	if e.node == nil || config.Spark.Address == "" {
+		return nil
+	}
+	cluster, err := spark.NewCluster(config.Spark, spark.Store{Remote: e.bucket, Address: config.Store, Registry: e.node}, e.log.Logger)
+	if err != nil {
+		return err
+	}
+	e.keeper.UseSpark(cluster)
+	go func() { _ = cluster.Trouble(e.closing) }() // which logs a mistaken address now, and not at the first job
+	return nil
 }

@@ -26,6 +26,8 @@ type Fold struct {
 	Keys, States []Column
 	// Sorted is the key by which rows are most likely to be looked for, or -1 if their order matters.
 	Sorted int
+	// Portable is set if another process can plan it.
+	Portable *Portable
 
 	feed    *feed
 	guard   Guard

@@ -111,14 +111,21 @@ func (f *Fold) plainly(i int, merged bool) string {
 // states. Floats may differ by rounding. Values that ties or the order of merging decide are not compared.
 func (f *Fold) DifferenceSQL(result, source string) string {
 	values := f.keyNames()
-	same, differ := []string{}, []string{"kept.present IS NULL", "fresh.present IS NULL"}
-	for _, key := range values {
-		same = append(same, fmt.Sprintf("kept.%s IS NOT DISTINCT FROM fresh.%[1]s", key))
-	}
 	for i, s := range f.states {
 		if values = append(values, fmt.Sprintf("%s AS v%d", s.call.SQL(), i)); s.thin != "" {
 			values[len(values)-1] = fmt.Sprintf("%s AS v%d", s.set, i)
 		}
+	}
+	return f.CompareSQL(result, f.group(values, f.rows(f.guard.GoodSQL(source), "true", false)))
+}
+
+// CompareSQL is DifferenceSQL for two results.
+func (f *Fold) CompareSQL(result, fresh string) string {
+	same, differ := []string{}, []string{"kept.present IS NULL", "fresh.present IS NULL"}
+	for _, key := range f.keyNames() {
+		same = append(same, fmt.Sprintf("kept.%s IS NOT DISTINCT FROM fresh.%[1]s", key))
+	}
+	for i, s := range f.states {
 		test := "kept.v%d IS DISTINCT FROM fresh.v%[1]d"
 		if f.results[i] == "DOUBLE" || f.results[i] == "FLOAT" {
 			test += " AND (abs(kept.v%[1]d - fresh.v%[1]d) / greatest(abs(fresh.v%[1]d), 1) <= 1e-6) IS NOT TRUE"
@@ -127,7 +134,6 @@ func (f *Fold) DifferenceSQL(result, source string) string {
 			differ = append(differ, fmt.Sprintf(test, i))
 		}
 	}
-	fresh := f.group(values, f.rows(f.guard.GoodSQL(source), "true", false))
 	if !f.Grouped {
 		return fmt.Sprintf("((%s) EXCEPT ALL (%s)) UNION ALL ((%[2]s) EXCEPT ALL (%[1]s))", f.top.of(result), f.top.of(fresh))
 	}

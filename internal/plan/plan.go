@@ -42,6 +42,7 @@ type Relation struct {
 
 // Body is a view's query, and what its names mean. A materialized view offers it only if its rows are raw rows.
 type Body struct {
+	Text         string
 	Query        *syntax.Query
 	Catalog      Catalog
 	Materialized bool
@@ -96,7 +97,9 @@ func Where(bounds []Bound) string {
 type Template struct {
 	Inputs    []Input
 	UsesClock bool
-	printed   *syntax.Printed
+	// Text, if set, is a query with the same rows.
+	Text    string
+	printed *syntax.Printed
 	// origins has, for each column of a view, the columns of inputs that a filter on it reaches.
 	origins [][]origin
 }

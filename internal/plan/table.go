@@ -13,8 +13,9 @@ import (
 // Latest is how a table is read: as a fold that keeps the latest change to each key.
 type Latest struct {
 	*Fold
-	columns []Column
-	key     []string
+	// Of and Key are what it was planned from.
+	Of  Relation
+	Key []string
 }
 
 // Table plans the reading of a table. Its changes have the relation's columns, then schema.Deleted.
@@ -33,14 +34,14 @@ func (p *Planner) Table(ctx context.Context, table Relation, key []string) (*Lat
 	if fold == nil {
 		return nil, fault.New(fault.Internal, "table %s cannot be read: %s", table.Name, why)
 	}
-	return &Latest{fold, table.Columns, key}, nil
+	return &Latest{fold, table, key}, nil
 }
 
 // OnKeys returns the bounds that also hold for the changes that matter, as bounds on the fold's keys.
 func (l *Latest) OnKeys(bounds []Bound) (kept []Bound) {
 	for _, bound := range bounds {
-		if hasName(l.key, bound.Column) {
-			bound.Column = keyName(slices.IndexFunc(l.columns, func(c Column) bool { return c.Name == bound.Column }))
+		if hasName(l.Key, bound.Column) {
+			bound.Column = keyName(slices.IndexFunc(l.Of.Columns, func(c Column) bool { return c.Name == bound.Column }))
 			kept = append(kept, bound)
 		}
 	}
@@ -49,6 +50,6 @@ func (l *Latest) OnKeys(bounds []Bound) (kept []Bound) {
 
 // RowsSQL gives the table's rows from those of its partials.
 func (l *Latest) RowsSQL(partials string) string {
-	values := joinEach(l.columns, func(i int, c Column) string { return keyName(i) + " AS " + schema.QuoteName(c.Name) })
-	return fmt.Sprintf("SELECT %s FROM (%s) WHERE %s IS NOT TRUE", values, l.top.of(partials), keyName(len(l.columns)))
+	values := joinEach(l.Of.Columns, func(i int, c Column) string { return keyName(i) + " AS " + schema.QuoteName(c.Name) })
+	return fmt.Sprintf("SELECT %s FROM (%s) WHERE %s IS NOT TRUE", values, l.top.of(partials), keyName(len(l.Of.Columns)))
 }

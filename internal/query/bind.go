@@ -10,6 +10,7 @@ import (
 	"github.com/freshetdb/freshet/internal/fault"
 	"github.com/freshetdb/freshet/internal/plan"
 	"github.com/freshetdb/freshet/internal/schema"
+	"github.com/freshetdb/freshet/internal/span"
 	"github.com/freshetdb/freshet/internal/view"
 )
 
@@ -29,6 +30,8 @@ type binder struct {
 	// standing is set for a Standing's query, which touched may narrow.
 	standing bool
 	touched  *Touched
+	// batched is set for a query that runs on Spark.
+	batched *batchQuery
 }
 
 // bind lends use a binder. With oneClock, segments are pruned by the same now() that the query sees.
@@ -131,6 +134,9 @@ func (b *binder) foldInputs(fold *view.Fold, commit int64) (view.Inputs, error) 
 			}
 		}
 	}
+	if q := b.batched; q != nil && q.Folds[fold.Plan] == fold {
+		in.Streams = q.narrowed(in.Streams)
+	}
 	return in, nil
 }
 
@@ -161,8 +167,12 @@ func (b *binder) scan(input plan.Input, commit int64, owner *View) (string, erro
 		return "", view.Expired(stream.Name)
 	}
 	ids := stream.Prune(b.ctx, b.conn, view.LogBounds(input.Bounds), b.params)
-	b.Reads = append(b.Reads, fmt.Sprintf("%d of the %d live rows of %s", ids.Len(), stream.End-stream.Hidden.Len(), stream.Name))
+	b.noteScan(stream, ids)
 	return b.log.Scan(b.ctx, &b.loans, stream, ids)
+}
+
+func (b *binder) noteScan(stream *eventlog.Stream, ids span.Set) {
+	b.Reads = append(b.Reads, fmt.Sprintf("%d of the %d live rows of %s", ids.Len(), stream.End-stream.Hidden.Len(), stream.Name))
 }
 
 func (b *binder) stream(id int64, name string, commit int64) (*eventlog.Stream, error) {

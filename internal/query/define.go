@@ -271,7 +271,7 @@ func (d *definer) plan(v *View) (planned *plan.View, err error) {
 		v.Sees = map[int64][]string{}
 	}
 	if v.Materialized {
-		return d.planner.View(d.ctx, v.parsed, asCreated{d, v.Sees})
+		return d.planner.PortableView(d.ctx, plan.Body{Text: v.Query, Query: v.parsed, Catalog: asCreated{d, v.Sees}})
 	}
 	return d.planner.PlainView(d.ctx, v.parsed, asCreated{d, v.Sees})
 }
@@ -286,7 +286,7 @@ type asCreated struct {
 func (c asCreated) Lookup(schemaName, name string) (plan.Relation, error) {
 	relation, err := c.definer.Lookup(schemaName, name)
 	if inner := c.objects.View(name); relation.Kind == plan.ViewKind && (!inner.Materialized || inner.Plan.Rowwise && inner.Available == "") {
-		relation.Body = &plan.Body{Query: inner.parsed, Catalog: asCreated{c.definer, inner.Sees}, Materialized: inner.Materialized}
+		relation.Body = &plan.Body{Text: inner.Query, Query: inner.parsed, Catalog: asCreated{c.definer, inner.Sees}, Materialized: inner.Materialized}
 	}
 	if err != nil || relation.Kind != plan.Stream && relation.Kind != plan.Table {
 		return relation, err

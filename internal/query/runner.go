@@ -51,6 +51,8 @@ type Reading struct {
 	Snapshot *eventlog.Snapshot
 	// Reads says, for EXPLAIN, what each input that has been bound reads.
 	Reads []string
+	// Place says, for EXPLAIN, where the query runs, if there is a choice.
+	Place string
 	// Translate, if set, rewrites each query before it is planned, or returns it as it is. What it lends goes in Loans.
 	Translate func(*syntax.Query) (*syntax.Query, error)
 	Loans     duck.Loans
@@ -79,24 +81,41 @@ func (r *Reading) Close() {
 
 // Plan prepares a query. If text is not empty, Planned finds the result by it until the next DDL.
 func (r *Reading) Plan(text string, q *syntax.Query) (*plan.Template, error) {
-	if r.Translate != nil {
-		heads := r.Head != nil && text != ""
-		translated, err := r.Translate(q)
-		if err != nil {
-			return nil, err
-		}
-		if translated != q {
-			q, text = translated, "" // its plan is of this moment and caller
-		}
-		if heads {
-			q = r.Head(q)
-		}
-	}
-	template, err := r.planner.Query(context.Background(), q, r.Objects)
-	if err == nil && text != "" {
+	template, repeatable, err := r.plan(text, q)
+	if err == nil && repeatable {
 		r.cache().put(text, template)
 	}
 	return template, err
+}
+
+// PlanOnce is Plan for a query that is part of another statement, so that Planned must not find it.
+func (r *Reading) PlanOnce(text string, q *syntax.Query) (*plan.Template, error) {
+	template, _, err := r.plan(text, q)
+	return template, err
+}
+
+func (r *Reading) plan(text string, q *syntax.Query) (template *plan.Template, repeatable bool, err error) {
+	repeatable = text != ""
+	if r.Translate != nil {
+		own := text != ""
+		translated, err := r.Translate(q)
+		if err != nil {
+			return nil, false, err
+		}
+		if translated != q {
+			q, repeatable = translated, false // its plan is of this moment and caller
+		}
+		if own && !repeatable {
+			text = r.spell(q)
+		}
+		if own && r.Head != nil {
+			q = r.Head(q)
+		}
+	}
+	if template, err = r.planner.Query(context.Background(), q, r.Objects); err == nil {
+		template.Text = strings.Clone(text)
+	}
+	return template, repeatable, err
 }
 
 // Planned returns the plan of a query that was seen before, or nil.
@@ -113,6 +132,9 @@ func (r *Reading) cache() *templateCache {
 // Run binds a template, and hands use the SQL that runs it. That ends the reading's access to views.
 func (r *Reading) Run(ctx context.Context, template *plan.Template, params []duck.Param, use func(duck.Conn, string) error) error {
 	return r.bind(ctx, r.Objects.useClock(template), params, func(b *binder) error {
+		if q := b.batch(template); q != nil {
+			return b.runBatch(q, use)
+		}
 		inputs, err := b.inputs(template.Inputs, r.Snapshot.Head.Commit, nil)
 		if err != nil {
 			return err

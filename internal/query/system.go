@@ -45,7 +45,7 @@ var systemTables = map[string][]schema.Column{
 	"views": {
 		{Name: "name", Type: text}, {Name: "materialized", Type: boolean}, {Name: "strategy", Type: text}, {Name: "state", Type: text},
 		{Name: "progress", Type: schema.Of(schema.Double)}, {Name: "partials", Type: number}, {Name: "bytes", Type: number},
-		{Name: "error", Type: text},
+		{Name: "error", Type: text}, {Name: "on_spark", Type: boolean},
 	},
 }
 
@@ -160,13 +160,13 @@ func (b *binder) listViews(rows *batch.Batch) {
 	for _, v := range views {
 		status := v.Status(b.Snapshot)
 		state, progress := "ready", 1.0
-		if building[v] {
+		if building[v] || status.OnSpark {
 			state, progress = "building", float64(status.Rows-status.Unfolded)/float64(max(status.Rows, 1))
 		} else if status.Trouble != nil {
 			state = "failed"
 		}
 		rows.Row().Text(v.Name).Bool(v.Materialized).Text(v.Strategy()).Text(state).Float(progress).
-			Int(status.Partials).Int(status.Bytes).Text(message(status.Trouble))
+			Int(status.Partials).Int(status.Bytes).Text(message(status.Trouble)).Bool(status.OnSpark)
 	}
 }
 

@@ -5,14 +5,19 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/freshetdb/freshet/internal/blob"
 	"github.com/freshetdb/freshet/internal/eventlog"
 	"github.com/freshetdb/freshet/internal/fault"
 )
 
 // VerifyStream reads each of a stream's segments, and returns those that do not match their checksums.
 func (r *Reading) VerifyStream(ctx context.Context, stream *eventlog.Stream) (damage []error, err error) {
+	var files []blob.File
 	for _, segment := range stream.Segments() {
-		if err := r.log.Files.Audit(ctx, segment.File); fault.Is(err, fault.Damaged) {
+		files = append(files, segment.File)
+	}
+	for _, file := range r.keeper.Suspects(ctx, files) {
+		if err := r.log.Files.Audit(ctx, file); fault.Is(err, fault.Damaged) {
 			damage = append(damage, err)
 		} else if err != nil || ctx.Err() != nil {
 			return nil, cmp.Or(err, ctx.Err())
@@ -31,6 +36,7 @@ func (r *Reading) VerifyView(ctx context.Context, v *View) (string, error) {
 		return "it keeps no state of its own", nil
 	}
 	var files, rebuilt int
+	verdict := "it equals its query"
 	for own, fold := range v.Folds {
 		in, exist := fold.Inputs(r.Snapshot)
 		if !exist {
@@ -41,15 +47,17 @@ func (r *Reading) VerifyView(ctx context.Context, v *View) (string, error) {
 			return "", err
 		}
 		// By the view's own plan, not by that of whichever view opened the fold.
-		if different, err := fold.Differences(ctx, in, own); err != nil {
+		if different, onSpark, err := fold.Differences(ctx, in, own); err != nil {
 			return "", err
 		} else if different > 0 {
 			return "", fmt.Errorf("%d rows differ from what the log gives; drop the view and create it again", different)
+		} else if onSpark {
+			verdict = "it equals its query, as run on Spark"
 		}
 		files, rebuilt = files+checked, rebuilt+damaged
 	}
 	if rebuilt > 0 {
-		return fmt.Sprintf("it equals its query; %d of its %d files were damaged, and were folded again", rebuilt, files), nil
+		return fmt.Sprintf("%s; %d of its %d files were damaged, and were folded again", verdict, rebuilt, files), nil
 	}
-	return "it equals its query", nil
+	return verdict, nil
 }

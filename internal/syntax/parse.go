@@ -86,7 +86,8 @@ func (c *cursor) statement() Statement {
 	case c.accept("EXPLAIN MATERIALIZED VIEW"), c.accept("EXPLAIN VIEW"):
 		return &ExplainView{Name: c.objectName()}
 	case c.accept("EXPLAIN"):
-		return &Explain{Query: c.query("")}
+		text, offset := c.rest()
+		return &Explain{Query: c.queryOf("", text, offset), Text: text}
 	case c.accept("SHOW CREATE"):
 		return &ShowCreate{Name: c.nameAfterKind()}
 	case c.accept("SHOW"):

@@ -136,6 +136,7 @@ type (
 	Explain struct {
 		statement
 		Query *Query
+		Text  string
 	}
 	// ExplainView is EXPLAIN [MATERIALIZED] VIEW.
 	ExplainView struct {

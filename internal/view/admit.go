@@ -44,10 +44,10 @@ func (k *Keeper) most(stream *eventlog.Stream, measure func(*Fold, *eventlog.Sna
 }
 
 // groundLost is how much further behind the fold is than at its best. So the history that a backfill or a
-// restart has to take holds up no write, and nor does what came while the fold was failing.
+// restart has to take holds up no write, and nor does what came while the fold was failing or waiting for Spark.
 func (f *Fold) groundLost(snapshot *eventlog.Snapshot) int64 {
 	lag := f.lag(snapshot)
-	if lag < f.leastLag || f.latestTrouble() != nil {
+	if lag < f.leastLag || f.latestTrouble() != nil || f.jobs.Load() > 0 {
 		f.leastLag = lag
 	}
 	return lag - f.leastLag

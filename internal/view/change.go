@@ -62,7 +62,7 @@ func (f *Fold) Additions(ctx context.Context, before, in Inputs, mostRows int64)
 	whole.close()
 	c := f.coverFrom(in, before.ends())
 	defer c.close()
-	if c.firstGap != nil || slices.ContainsFunc(c.parts, func(p part) bool { return p.table == nil }) {
+	if len(c.gaps) > 0 || slices.ContainsFunc(c.parts, func(p part) bool { return p.table == nil }) {
 		// They have been merged with earlier rows, or stored.
 		p, err := f.foldExtent(ctx, in, between(before.ends(), in.ends()), false)
 		if err != nil {

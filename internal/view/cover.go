@@ -27,17 +27,17 @@ type part struct {
 // cover is valid partials that do not overlap, in order. It may leave gaps.
 type cover struct {
 	parts    []part
-	firstGap extent
+	gaps     []extent
 	unfolded int64
 }
 
 // reaches reports whether there is no gap before a total of ids.
-func (c cover) reaches(end int64) bool { return c.firstGap == nil || c.firstGap.total().From >= end }
+func (c cover) reaches(end int64) bool { return len(c.gaps) == 0 || c.gaps[0].total().From >= end }
 
 func (c *cover) skip(from, to position) {
 	gap := to.total() - from.total()
-	if c.unfolded += gap; gap > 0 && c.firstGap == nil {
-		c.firstGap = between(from, to)
+	if c.unfolded += gap; gap > 0 {
+		c.gaps = append(c.gaps, between(from, to))
 	}
 }
 
@@ -86,13 +86,19 @@ func (c cover) close() {
 
 // complete folds until the cover has no gap.
 func (f *Fold) complete(ctx context.Context, in Inputs) (cover, error) {
-	for {
+	for farming := true; ; {
 		c := f.cover(in)
-		if c.firstGap == nil {
+		if len(c.gaps) == 0 {
 			return c, nil
 		}
 		c.close()
-		if err := f.foldFirstGap(ctx, in); err != nil {
+		var err error
+		if farming = farming && f.isLarge(in, c.gaps...); farming {
+			farming, err = f.catchUp(ctx, in, c)
+		} else {
+			err = f.foldFirstGap(ctx, in)
+		}
+		if err != nil {
 			return cover{}, err
 		}
 	}
@@ -106,10 +112,10 @@ func (f *Fold) foldFirstGap(ctx context.Context, in Inputs) error {
 	defer f.folding.Release(1)
 	c := f.cover(in)
 	c.close()
-	if c.firstGap == nil {
+	if len(c.gaps) == 0 {
 		return nil
 	}
-	p, err := f.foldExtent(ctx, in, in.prefix(c.firstGap, f.keeper.tuning.LeafRows), false)
+	p, err := f.foldExtent(ctx, in, in.prefix(c.gaps[0], f.keeper.tuning.LeafRows), false)
 	if err != nil {
 		return err
 	}

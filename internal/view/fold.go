@@ -48,6 +48,8 @@ type Fold struct {
 	lastRead, lastAsked atomic.Int64
 	// justRead says that no write has prepared the fold since the last read, and preparing that one is doing so.
 	justRead, preparing atomic.Bool
+	// jobs counts those that this node is running for it on Spark.
+	jobs atomic.Int32
 
 	wake    chan struct{}
 	running context.Context
@@ -125,6 +127,8 @@ type Status struct {
 	Rows, Unfolded int64
 	// Trouble is the failure of the latest background work, if it failed.
 	Trouble error
+	// OnSpark says that a job there is folding its history.
+	OnSpark bool
 }
 
 // AddStatus adds the fold's state to that of other folds.
@@ -137,6 +141,8 @@ func (f *Fold) AddStatus(status *Status, in Inputs) {
 	}
 	status.Partials += int64(len(c.parts) + len(bases))
 	status.Rows, status.Unfolded = status.Rows+in.ends().total(), status.Unfolded+c.unfolded
+	_, leased := f.keeper.log.Node.Note(f.sparkLease())
+	status.OnSpark = status.OnSpark || leased
 	status.Trouble = cmp.Or(status.Trouble, err, f.latestTrouble())
 	f.mu.Lock()
 	defer f.mu.Unlock()

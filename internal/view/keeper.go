@@ -29,6 +29,7 @@ import (
 	"github.com/freshetdb/freshet/internal/eventlog"
 	"github.com/freshetdb/freshet/internal/grace"
 	"github.com/freshetdb/freshet/internal/plan"
+	"github.com/freshetdb/freshet/internal/view/spark"
 )
 
 // Tuning holds the keeper's sizes. Rows are those of streams. A zero field takes its default.
@@ -69,6 +70,8 @@ type Keeper struct {
 	cached atomic.Int64
 	// scratch says that it serves a Scratch, and so records nothing.
 	scratch bool
+	// spark may be nil.
+	spark *spark.Cluster
 
 	mu    sync.Mutex
 	folds map[string]*Fold

@@ -80,7 +80,10 @@ func (f *Fold) settle(ctx context.Context, thorough bool) error {
 	end := f.end(f.keeper.log.Snapshot())
 	for worked := true; worked; {
 		var err error
-		if worked, err = f.step(ctx, end, thorough); err != nil && !errors.Is(err, errCoverChanged) {
+		if worked, err = f.shareOnSpark(ctx, thorough); !worked && err == nil {
+			worked, err = f.step(ctx, end, thorough)
+		}
+		if err != nil && !errors.Is(err, errCoverChanged) {
 			return err
 		}
 	}

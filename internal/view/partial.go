@@ -102,10 +102,20 @@ func placeless(err error) error { return fault.From(err).At(-1) }
 
 // store writes a query's rows, which have the fold's columns, as a partial's file. It records that, unless it is a base.
 func (f *Fold) store(ctx context.Context, p *partial, query string) error {
+	staged := f.keeper.log.Files.Stage(f.Plan.ID)
+	defer os.Remove(staged)
+	rows, err := f.write(ctx, query, staged)
+	if err != nil {
+		return err
+	}
+	return f.publish(ctx, p, staged, rows)
+}
+
+func (f *Fold) write(ctx context.Context, query, staged string) (rows int64, err error) {
 	log := f.keeper.log
 	columns, err := log.DB.Describe(ctx, query)
 	if err != nil {
-		return err
+		return 0, err
 	}
 	values := make([]string, len(columns))
 	for i, column := range columns {
@@ -116,16 +126,18 @@ func (f *Fold) store(ctx context.Context, p *partial, query string) error {
 		// In the order of a key, a filter on it skips most row groups.
 		query += fmt.Sprintf(" ORDER BY %d", key+1)
 	}
-	staged := log.Files.Stage(f.Plan.ID)
-	defer os.Remove(staged)
 	// Large dictionaries and Bloom filters take longer to make than the fold did.
 	written, err := log.DB.Query(ctx, fmt.Sprintf("COPY (%s) TO %s (FORMAT parquet, COMPRESSION snappy, DICTIONARY_SIZE_LIMIT 2048, WRITE_BLOOM_FILTER false)",
 		query, schema.QuoteText(staged)))
 	if err != nil {
-		return placeless(err)
+		return 0, placeless(err)
 	}
 	defer written.Close()
-	folder := blob.Partials
+	return written.First().Int(), nil
+}
+
+func (f *Fold) publish(ctx context.Context, p *partial, staged string, rows int64) error {
+	log, folder := f.keeper.log, blob.Partials
 	if log.Node != nil && !p.base && !p.shared {
 		folder = blob.Scratch
 	}
@@ -133,7 +145,7 @@ func (f *Fold) store(ctx context.Context, p *partial, query string) error {
 	if err != nil {
 		return err
 	}
-	record := f.recordOf(p, file, written.First().Int())
+	record := f.recordOf(p, file, rows)
 	if !p.base && !f.keeper.scratch && folder != blob.Scratch {
 		err = log.Catalog.Apply(ctx, &catalog.Change{Contents: catalog.Contents{Partials: []catalog.Partial{record}}})
 	}
@@ -179,11 +191,15 @@ func (f *Fold) readFiles(ctx context.Context, loans *duck.Loans, parts []part, b
 		return "", err
 	}
 	loans.Defer(release)
+	return fmt.Sprintf("FROM (%s) WHERE %s", f.selectStored(paths), plan.Where(bounds)), nil
+}
+
+func (f *Fold) selectStored(paths []string) string {
 	var values []string
 	for _, column := range slices.Concat(f.Plan.Keys, f.Plan.States) {
 		values = append(values, fmt.Sprintf("%[1]s::%[2]s AS %[1]s", schema.QuoteName(column.Name), column.Type))
 	}
-	return fmt.Sprintf("FROM (SELECT %s FROM %s) WHERE %s", strings.Join(values, ", "), duck.ReadParquet(paths), plan.Where(bounds)), nil
+	return fmt.Sprintf("SELECT %s FROM %s", strings.Join(values, ", "), duck.ReadParquet(paths))
 }
 
 func (f *Fold) discardDamaged(p *partial, cause error) {

@@ -22,6 +22,20 @@ func (k *Keeper) Scratch() *Scratch {
 	return &Scratch{keeper: &Keeper{log: k.log, tuning: tuning, scratch: true}, copies: map[*Fold]*Fold{}}
 }
 
+// ScratchOnSpark is Scratch, but its large gaps go to Spark.
+func (k *Keeper) ScratchOnSpark() *Scratch {
+	s := k.Scratch()
+	s.keeper.spark = k.spark
+	return s
+}
+
+// Open returns a fold of its own, which starts with no partials and keeps nothing of expired rows.
+func (s *Scratch) Open(d Definition) *Fold {
+	f := &Fold{Plan: d.Plan, streamIDs: d.Streams, tables: d.Tables, transient: true, keeper: s.keeper, folding: semaphore.NewWeighted(1)}
+	s.copies[f] = f
+	return f
+}
+
 // Fold returns the copy of a fold. The caller has called Keeper.Enter, and may leave once it has its copies.
 func (s *Scratch) Fold(f *Fold) *Fold {
 	if known := s.copies[f]; known != nil {

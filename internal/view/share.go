@@ -26,12 +26,12 @@ func (f *Fold) sharedChain(in Inputs, reached position) (chain []*partial) {
 
 func (f *Fold) stripePrefix() string { return "fold/" + f.key + "/" }
 
-// nextStripe finds rows that are neither shared nor being folded for that. The newest must be at least so many.
-func (f *Fold) nextStripe(in Inputs, least int64) extent {
+// unshared finds the rows that are neither shared nor being folded for that, but under one lease.
+func (f *Fold) unshared(in Inputs, but string) (gaps []extent) {
 	var taken []extent
 	for _, lease := range f.keeper.log.Node.Leases(f.stripePrefix()) {
 		var e extent
-		if json.Unmarshal([]byte(lease.Note), &e) == nil {
+		if lease.Name != but && json.Unmarshal([]byte(lease.Note), &e) == nil {
 			taken = append(taken, e)
 		}
 	}
@@ -45,19 +45,28 @@ func (f *Fold) nextStripe(in Inputs, least int64) extent {
 	for _, e := range taken {
 		from, to := e.bounds()
 		if e.endsAfter(in.ends()) {
-			return nil // another node knows of newer rows
+			return gaps // another node knows of newer rows
 		}
 		if !e.startsBefore(reached) && from.total() > reached.total() {
-			return between(reached, from)
+			gaps = append(gaps, between(reached, from))
 		}
 		for i := range reached {
 			reached[i] = max(reached[i], to[i])
 		}
 	}
-	if in.ends().total()-reached.total() < max(least, 1) {
+	if reached.total() < in.ends().total() {
+		gaps = append(gaps, between(reached, in.ends()))
+	}
+	return gaps
+}
+
+// nextStripe is the first of those gaps. The newest rows must be at least so many.
+func (f *Fold) nextStripe(in Inputs, least int64) extent {
+	gaps := f.unshared(in, "")
+	if len(gaps) == 0 || gaps[0].total().To == in.ends().total() && gaps[0].total().Len() < least {
 		return nil
 	}
-	return between(reached, in.ends())
+	return gaps[0]
 }
 
 // shareStripe folds the next stripe for every node, if there is one.
@@ -126,6 +135,9 @@ func (f *Fold) hasSharedAt(stripe extent) bool {
 // shareHistory is the part of a build that the other nodes need not repeat.
 func (f *Fold) shareHistory(ctx context.Context) (err error) {
 	for worked := f.isShared(); worked && err == nil; {
+		if worked, err = f.shareOnSpark(ctx, true); worked || err != nil {
+			continue
+		}
 		release := f.keeper.log.Files.Hold()
 		leave := f.keeper.Enter()
 		var in Inputs
