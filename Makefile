@@ -13,7 +13,7 @@ DEBIAN := $(if $(filter 0,$(shell id -u)),/var/cache/freshet-tests,.cache/debian
 APT := apt-get -qq -o Dir::State::Lists='$(CURDIR)/.cache/apt' -o Dir::Cache::pkgcache= -o Dir::Cache::srcpkgcache= -o APT::Sandbox::User=$(shell id -un)
 APT_UPDATE := mkdir -p .cache/apt/partial && $(APT) update
 
-.PHONY: build console demo test test-full programs race lint bench clean
+.PHONY: build console demo test test-full programs faults race lint bench clean
 .NOTPARALLEL:
 
 build: console
@@ -46,6 +46,7 @@ programs: test/e2e/testdata/drivers/node_modules/.package-lock.json \
 	$(if $(wildcard /usr/share/java/postgresql.jar),,$(DEBIAN)/libpostgresql-jdbc-java) \
 	$(if $(shell command -v weed),,$(DEBIAN)/seaweedfs/conda) \
 	$(DEBIAN)/pyspark/conda \
+	$(if $(shell command -v strace),,$(DEBIAN)/strace) \
 	$(if $(shell command -v kcat),,$(DEBIAN)/kcat)
 
 # A Debian package and what the system lacks for it, unpacked and not installed, which needs no root and starts no service.
@@ -78,6 +79,10 @@ $(DEBIAN)/python3-psycopg: ALSO = libpq-dev
 	cd $@.new && $(APT) download prometheus-alertmanager && dpkg -x *.deb . && rm *.deb
 	LC_ALL=C sed -i 's|/usr/share/prometheus/|usr//share/prometheus/|g' $@.new/usr/bin/prometheus-alertmanager
 	mv $@.new $@
+
+# Tries every fault, where test-full tries one in seven.
+faults: programs
+	FRESHET_TEST_FAULTS=all go test -tags full -v -count=1 -timeout 30m -run 'TestEveryOperationFailsInTurn|TestPowerLoss' ./test
 
 race:
 	go test -race $(CONCURRENT)

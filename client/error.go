@@ -29,6 +29,7 @@ const (
 	CodeUnsupportedMedia Code = "unsupported_media_type" // an unknown compression
 	CodeBusy             Code = "busy"                   // writes outrun the server; nothing was stored
 	CodeUnavailable      Code = "unavailable"            // no answer came, or the server is stopping
+	CodeDiskFull         Code = "disk_full"              // there is no room to store it
 	CodeDamaged          Code = "damaged"                // a stored file fails its checksum
 	CodeInternal         Code = "internal"               // anything else
 )

@@ -28,7 +28,7 @@ func (d *database) Apply(ctx context.Context, change *Change) error {
 	}
 	// Once begun, a change runs to its end: its caller must learn which way it went.
 	if err := d.apply(context.WithoutCancel(ctx), change); err != nil {
-		return fmt.Errorf("write the catalog: %w", err)
+		return d.explain(fmt.Errorf("write the catalog: %w", err))
 	}
 	return nil
 }

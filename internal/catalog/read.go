@@ -16,22 +16,21 @@ import (
 type database struct {
 	db               *sql.DB
 	reclaim, rebuild string
-	// explain is for the errors of reads.
-	explain  func(error) error
-	prepared sync.Map // SQL text to *sql.Stmt
+	explain          func(error) error
+	prepared         sync.Map // SQL text to *sql.Stmt
 }
 
 func (d *database) Close() error { return d.db.Close() }
 
 func (d *database) Shrink(ctx context.Context) error {
 	_, err := d.db.ExecContext(ctx, d.reclaim)
-	return err
+	return d.explain(err)
 }
 
 func (d *database) Scrub(ctx context.Context) error {
 	// An interrupt would cost the connection, and with it the lock on the file.
 	_, err := d.db.ExecContext(context.WithoutCancel(ctx), d.rebuild)
-	return err
+	return d.explain(err)
 }
 
 // statement must not be called inside a transaction, which may hold the only connection.

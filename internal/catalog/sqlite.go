@@ -7,7 +7,10 @@ import (
 	"fmt"
 	"net/url"
 
-	_ "modernc.org/sqlite" // the driver
+	"modernc.org/sqlite"
+	codes "modernc.org/sqlite/lib"
+
+	"github.com/freshetdb/freshet/internal/fault"
 )
 
 const sqliteTables = `
@@ -43,7 +46,14 @@ func OpenSQLite(ctx context.Context, path string) (Catalog, error) {
 		return nil, errors.Join(fmt.Errorf("open %s: %w", path, err), db.Close())
 	}
 	const emptyWAL = "; PRAGMA wal_checkpoint(TRUNCATE)"
-	return &database{db: db, reclaim: "PRAGMA incremental_vacuum" + emptyWAL, rebuild: "VACUUM" + emptyWAL, explain: func(err error) error { return err }}, nil
+	return &database{db: db, reclaim: "PRAGMA incremental_vacuum" + emptyWAL, rebuild: "VACUUM" + emptyWAL, explain: explainSQLite}, nil
+}
+
+func explainSQLite(err error) error {
+	if refusal, is := errors.AsType[*sqlite.Error](err); is && refusal.Code() == codes.SQLITE_FULL {
+		return fault.NoRoom("the catalog cannot grow")
+	}
+	return err
 }
 
 func prepareSQLite(ctx context.Context, db *sql.DB) error {

@@ -47,6 +47,9 @@ func explain(ctx context.Context, report string) error {
 	if !known {
 		code = fault.Query
 	}
+	if exception.Type == "IO" && strings.Contains(exception.Message, "No space left on device") {
+		return fault.NoRoom(exception.Message)
+	}
 	message, advice, _ := strings.Cut(exception.Message, "\n")
 	err := &fault.Error{Code: code, Message: settingAdvice.ReplaceAllString(message, ""), Hint: strings.TrimSpace(settingAdvice.ReplaceAllString(advice, ""))}
 	if code == fault.TooLarge {

@@ -53,6 +53,8 @@ type Config struct {
 	Offline bool
 
 	Cluster ClusterConfig
+	// Interpose, for tests of faults, comes between a single machine and its storage.
+	Interpose func(catalog.Catalog, blob.Store) (catalog.Catalog, blob.Store)
 
 	Log    eventlog.Tuning
 	Views  view.Tuning
@@ -124,7 +126,7 @@ func (e *Engine) open(ctx context.Context, config Config) (err error) {
 	e.cleanUp = append(e.cleanUp, e.dir.close)
 	var contents *catalog.Contents
 	if config.Cluster.Catalog == "" {
-		contents, err = e.openAlone(ctx, &storage)
+		contents, err = e.openAlone(ctx, config, &storage)
 	} else {
 		config.Cluster.Visiting = config.Offline
 		contents, err = e.join(ctx, config.Cluster, &storage)

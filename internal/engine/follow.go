@@ -5,6 +5,7 @@ import (
 
 	"github.com/freshetdb/freshet/internal/catalog"
 	"github.com/freshetdb/freshet/internal/cluster"
+	"github.com/freshetdb/freshet/internal/fault"
 	"github.com/freshetdb/freshet/internal/query"
 )
 
@@ -93,6 +94,9 @@ func (e *Engine) isBuildingElsewhere() bool {
 func (e *Engine) define(ctx context.Context, change func(context.Context) error) error {
 	return e.defining.Do(ctx, func(ctx context.Context) error {
 		err := change(ctx)
+		if fault.Is(err, fault.Internal) { // a stream may have been stored all the same
+			e.publishWithout(nil)
+		}
 		if err == nil && e.hasUnclaimed() {
 			_ = e.keeper.SweepShared(ctx, !e.hasBrokenView()) // or else the upkeep does
 		}

@@ -27,18 +27,22 @@ type ClusterConfig struct {
 }
 
 // openAlone keeps the catalog and the files in the directory.
-func (e *Engine) openAlone(ctx context.Context, storage *eventlog.Storage) (contents *catalog.Contents, err error) {
+func (e *Engine) openAlone(ctx context.Context, config Config, storage *eventlog.Storage) (contents *catalog.Contents, err error) {
 	if storage.Catalog, err = catalog.OpenSQLite(ctx, e.dir.catalog()); err != nil {
 		return nil, err
 	}
 	e.cleanUp = append(e.cleanUp, storage.Catalog.Close)
+	store := e.dir.store()
+	if config.Interpose != nil {
+		storage.Catalog, store = config.Interpose(storage.Catalog, store)
+	}
 	if contents, err = storage.Catalog.Load(ctx); err != nil {
 		return nil, err
 	}
 	if err := e.dir.checkCatalog(ctx, contents); err != nil {
 		return nil, err
 	}
-	storage.Files = blob.NewFiles(e.dir.store(), e.dir.temp(), storage.Logger)
+	storage.Files = blob.NewFiles(store, e.dir.temp(), storage.Logger)
 	return contents, e.dir.emptyTemp()
 }
 

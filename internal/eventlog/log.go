@@ -140,7 +140,10 @@ func (l *Log) Reveal() {
 	}
 }
 
-var errClosed = fault.New(fault.Unavailable, "the database is closing")
+var (
+	errClosed    = fault.New(fault.Unavailable, "the database is closing")
+	errWasUnsure = fault.New(fault.Busy, "the catalog has only just recovered from a failure").WithHint("retry")
+)
 
 // change lets edit prepare the next snapshot and the transaction that records it, then makes both so.
 func (l *Log) change(ctx context.Context, edit func(next *Snapshot, change *catalog.Change) error) error {
@@ -168,16 +171,17 @@ func (l *Log) changeUnseen(ctx context.Context, edit func(next *Snapshot, change
 	l.changing.Lock()
 	defer l.changing.Unlock()
 	if l.unsure {
-		if err := l.reload(ctx); err != nil {
-			return err
-		}
+		// The change was planned on a snapshot that may have been behind.
+		return cmp.Or(l.reload(ctx), error(errWasUnsure))
 	}
 	s, err := decide(l.tuning.Clock().UnixMicro())
 	if err != nil {
 		return err
 	}
 	if err := l.Catalog.Apply(ctx, s.change); err != nil {
+		// It may be durable all the same. If the catalog cannot say, the next change asks again.
 		l.unsure = true
+		_ = l.reload(context.WithoutCancel(ctx))
 		return err
 	}
 	l.publish(s.next)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/freshetdb/freshet/internal/batch"
 	"github.com/freshetdb/freshet/internal/catalog"
+	"github.com/freshetdb/freshet/internal/fault"
 	"github.com/freshetdb/freshet/internal/segment"
 	"github.com/freshetdb/freshet/internal/span"
 )
@@ -19,23 +20,36 @@ func (l *Log) rewrite(ctx context.Context, stream *Stream, pieces []*piece, effo
 	if err != nil {
 		return fmt.Errorf("compact %s: %w", stream.Name, err)
 	}
-	var replaced []string
-	for _, p := range pieces {
-		if p.segment != nil {
-			replaced = append(replaced, p.segment.Name)
-		}
-	}
+	replaced := segmentNames(pieces)
 	// A published file must reach the catalog even if the caller has gone.
 	err = l.change(context.WithoutCancel(ctx), func(next *Snapshot, change *catalog.Change) error {
-		next.edit(stream.ID).replace(merged)
+		stream := next.edit(stream.ID)
+		if now := stream.piecesIn(merged.IDs); len(now) == 0 || now[0].IDs.From != merged.IDs.From || !slices.Equal(segmentNames(now), replaced) {
+			return errRewritten
+		}
+		stream.replace(merged)
 		change.Segments, change.DropSegments = []catalog.Segment{*merged}, replaced
 		change.Sealed = []catalog.Sealed{{Stream: stream.ID, IDs: merged.IDs}}
 		return nil
 	})
-	if err == nil {
+	switch {
+	case err == nil:
 		l.Files.Retire(replaced...)
+	case errors.Is(err, errRewritten):
+		l.Files.Retire(merged.Name)
 	}
 	return err
+}
+
+var errRewritten = fault.New(fault.Busy, "a change that seemed to fail has already replaced the rows that were being compacted").WithHint("retry")
+
+func segmentNames(pieces []*piece) (names []string) {
+	for _, p := range pieces {
+		if p.segment != nil {
+			names = append(names, p.segment.Name)
+		}
+	}
+	return names
 }
 
 func (l *Log) writeMerged(ctx context.Context, stream *Stream, pieces []*piece, effort segment.Effort) (*catalog.Segment, error) {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"syscall"
 )
 
 // Code names a kind of failure. Codes are part of the HTTP API and never change.
@@ -27,6 +28,7 @@ const (
 	Canceled     Code = "canceled"       // the caller left or ran out of time
 	Unavailable  Code = "unavailable"    // closing, or the directory is in use
 	Damaged      Code = "damaged"        // a stored file fails its checksum
+	DiskFull     Code = "disk_full"      // there is no room to store it; retry when there is
 	Internal     Code = "internal"       // anything else
 )
 
@@ -70,9 +72,16 @@ func From(err error) *Error {
 		return &wrapped
 	case errors.Is(err, context.Canceled), errors.Is(err, context.DeadlineExceeded):
 		return &Error{Code: Canceled, Message: err.Error()}
+	case errors.Is(err, syscall.ENOSPC), errors.Is(err, syscall.EDQUOT):
+		return NoRoom(err.Error())
 	default:
 		return &Error{Code: Internal, Message: err.Error()}
 	}
+}
+
+// NoRoom explains a failure to write that a full disk has caused.
+func NoRoom(cause string) *Error {
+	return New(DiskFull, "the disk is full: %s", cause).WithHint("make room on it, and retry; what was acknowledged is safe")
 }
 
 // Is reports whether err has the code.

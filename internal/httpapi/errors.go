@@ -37,6 +37,7 @@ var statuses = map[fault.Code]int{
 	wrongMedia:         http.StatusUnsupportedMediaType,
 	fault.Busy:         http.StatusTooManyRequests,
 	fault.Unavailable:  http.StatusServiceUnavailable,
+	fault.DiskFull:     http.StatusInsufficientStorage,
 }
 
 // detailed is an error with more to tell: the SQL that it points into, or what became of a write's rows.

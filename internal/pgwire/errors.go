@@ -30,6 +30,7 @@ var stateOfCode = map[fault.Code]state{
 	fault.Busy:         "53000", // insufficient_resources
 	fault.Canceled:     queryCanceled,
 	fault.Unavailable:  "57P03", // cannot_connect_now
+	fault.DiskFull:     "53100", // disk_full
 	fault.Damaged:      "XX001", // data_corrupted
 }
 
