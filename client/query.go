@@ -61,14 +61,19 @@ func (c *Client) Export(ctx context.Context, out io.Writer, form Form, sql strin
 	}
 	request.Header.Set("Accept", media)
 	return c.send(request, func(response *http.Response) error {
-		_, err := io.Copy(out, readerFunc(func(buffer []byte) (int, error) {
-			n, err := response.Body.Read(buffer)
-			if err != nil && err != io.EOF {
-				return n, c.unanswered(ctx, err)
-			}
-			return n, err
-		}))
+		_, err := io.Copy(out, c.explaining(ctx, response.Body))
 		return err
+	})
+}
+
+// explaining tells the failures of an answer's body from those of whatever it is copied to.
+func (c *Client) explaining(ctx context.Context, body io.Reader) io.Reader {
+	return readerFunc(func(buffer []byte) (int, error) {
+		n, err := body.Read(buffer)
+		if err != nil && err != io.EOF {
+			return n, c.unanswered(ctx, err)
+		}
+		return n, err
 	})
 }
 

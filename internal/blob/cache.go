@@ -75,15 +75,30 @@ func (c *Cache) Put(ctx context.Context, file File, localPath string) error {
 }
 
 func (c *Cache) upload(ctx context.Context, file File, localPath string) error {
+	if err := Upload(ctx, c.remote, file.Name, localPath); err != nil {
+		return err
+	}
+	return os.Rename(localPath, c.dir.path(file.Name))
+}
+
+// Upload copies a local file to a Remote.
+func Upload(ctx context.Context, remote Remote, name, localPath string) error {
 	in, err := os.Open(localPath)
 	if err != nil {
 		return err
 	}
 	defer in.Close()
-	if err := c.remote.Upload(ctx, file.Name, in, file.Bytes); err != nil {
+	info, err := in.Stat()
+	if err != nil {
 		return err
 	}
-	return os.Rename(localPath, c.dir.path(file.Name))
+	return remote.Upload(ctx, name, in, info.Size())
+}
+
+// Replace implements Store. It registers nothing, which would hand a file in use to the sweeper.
+func (c *Cache) Replace(ctx context.Context, file File, localPath string) error {
+	defer c.Refresh(file.Name)
+	return Upload(ctx, c.remote, file.Name, localPath)
 }
 
 // Committed says that the catalog names a file, so that it is no longer this process's to give up.

@@ -28,6 +28,11 @@ func (d Dir) Put(_ context.Context, file File, localPath string) error {
 	return syncPath(filepath.Dir(target))
 }
 
+// Replace implements Store.
+func (d Dir) Replace(ctx context.Context, file File, localPath string) error {
+	return d.Put(ctx, file, localPath)
+}
+
 // Fetch implements Store.
 func (d Dir) Fetch(_ context.Context, file File) (string, func(), error) {
 	return d.path(file.Name), func() {}, nil

@@ -82,8 +82,11 @@ func (f *Files) KnownDamaged(file File) bool {
 	return checked && modified.IsZero()
 }
 
+// RepairHint says what to do about a damaged file.
+const RepairHint = "put it back from a backup, while the server runs: freshet restore BACKUP_DIR --repair --server URL (or --data DIR, with no server)"
+
 func damaged(file File, how string) error {
-	return fault.New(fault.Damaged, "the stored file %s %s", file.Name, how).WithHint("put back a copy of the file")
+	return fault.New(fault.Damaged, "the stored file %s %s", file.Name, how).WithHint(RepairHint)
 }
 
 func (f *Files) markSound(name string, modified time.Time) {

@@ -10,6 +10,8 @@ import (
 type Store interface {
 	// Put takes over a finished local file. When it returns, the file survives a crash.
 	Put(ctx context.Context, file File, localPath string) error
+	// Replace is Put for a file that the catalog names already, and that is damaged or missing.
+	Replace(ctx context.Context, file File, localPath string) error
 	// Fetch returns a local path at which the file can be read until it is released. It may fail with fs.ErrNotExist.
 	Fetch(ctx context.Context, file File) (path string, release func(), err error)
 	// Refresh makes the next Fetch read the store itself, and reports whether it would otherwise have used a copy.

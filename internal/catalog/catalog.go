@@ -14,7 +14,8 @@ import (
 // FormatVersion numbers the layout of a data directory; docs/storage.md describes it.
 const FormatVersion = 1
 
-func checkFormat(version int) error {
+// CheckFormat refuses what a later release has written.
+func CheckFormat(version int) error {
 	if version > FormatVersion {
 		return fault.New(fault.Unsupported, "the data has format %d, and this release reads up to %d", version, FormatVersion).
 			WithHint("use the release that wrote it, or a later one")
@@ -38,6 +39,10 @@ type Catalog interface {
 	FindKeysWithErrors(ctx context.Context, stream int64) ([]Key, error)
 	// FindRecords returns the first records of a range, in order.
 	FindRecords(ctx context.Context, within RecordRange, limit int) ([]Record, error)
+	// Files lists the segments and the base partials, which nothing could make again.
+	Files(ctx context.Context) ([]blob.File, error)
+	// CopyTo writes the catalog as of one moment to a new file, for OpenCopy. Changes go on meanwhile.
+	CopyTo(ctx context.Context, path string) error
 	// Scrub leaves no byte of what was removed in the catalog's files.
 	Scrub(ctx context.Context) error
 	// Shrink gives unused space back to the system.

@@ -70,8 +70,8 @@ type Shared struct {
 	// ClusterID is random, and tells this catalog from any other.
 	ClusterID string
 
-	node string
-	pool *pgxpool.Pool
+	node, schema string
+	pool         *pgxpool.Pool
 	// pulse carries heartbeats, which must not wait behind other work.
 	pulse *pgxpool.Pool
 	meter meter
@@ -79,6 +79,17 @@ type Shared struct {
 
 // OpenPostgres opens or creates the catalog in the first schema of the URL's search_path, or else in "freshet".
 func OpenPostgres(ctx context.Context, url, node string) (*Shared, error) {
+	s, err := connectPostgres(ctx, url, node)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.prepare(ctx); err != nil {
+		return nil, errors.Join(s.explain(err), s.Close())
+	}
+	return s, nil
+}
+
+func connectPostgres(ctx context.Context, url, node string) (*Shared, error) {
 	config, err := pgxpool.ParseConfig(url)
 	if err != nil {
 		// The parser's message quotes the URL.
@@ -106,9 +117,7 @@ func OpenPostgres(ctx context.Context, url, node string) (*Shared, error) {
 	}
 	s.database = &database{db: stdlib.OpenDBFromPool(s.pool), explain: s.explain}
 	schema, _, _ := strings.Cut(settings["search_path"], ",")
-	if err := s.prepare(ctx, strings.TrimSpace(schema)); err != nil {
-		return nil, errors.Join(s.explain(err), s.Close())
-	}
+	s.schema = strings.ToLower(strings.TrimSpace(schema))
 	return s, nil
 }
 
@@ -118,23 +127,40 @@ func insistOnSync(ctx context.Context, conn *pgx.Conn) error {
 	return err
 }
 
-func (s *Shared) prepare(ctx context.Context, schema string) error {
+// NewClusterID returns one that no other catalog has.
+func NewClusterID() string { return strings.ToLower(rand.Text()) }
+
+// lockCreation lets nodes all start at once.
+func lockCreation(ctx context.Context, tx pgx.Tx) error {
+	_, err := tx.Exec(ctx, "SELECT pg_advisory_xact_lock($1)", creationLock)
+	return err
+}
+
+func (s *Shared) create(ctx context.Context, tx pgx.Tx, clusterID string) error {
+	var hasSchema bool
+	if err := tx.QueryRow(ctx, "SELECT current_schema() IS NOT NULL").Scan(&hasSchema); err != nil {
+		return err
+	}
+	script := sharedTables + fmt.Sprintf("INSERT INTO cluster VALUES ('%s', %d)", clusterID, FormatVersion)
+	if !hasSchema {
+		script = "CREATE SCHEMA " + pgx.Identifier{s.schema}.Sanitize() + ";" + script
+	}
+	_, err := tx.Exec(ctx, script)
+	return err
+}
+
+func (s *Shared) prepare(ctx context.Context) error {
 	return pgx.BeginFunc(ctx, s.pool, func(tx pgx.Tx) error {
-		// Nodes may all start at once.
-		if _, err := tx.Exec(ctx, "SELECT pg_advisory_xact_lock($1)", creationLock); err != nil {
+		if err := lockCreation(ctx, tx); err != nil {
 			return err
 		}
-		var hasSchema, hasTables bool
-		const query = `SELECT current_schema() IS NOT NULL, EXISTS (SELECT FROM pg_tables WHERE schemaname = current_schema() AND tablename = 'cluster')`
-		if err := tx.QueryRow(ctx, query).Scan(&hasSchema, &hasTables); err != nil {
+		var hasTables bool
+		const query = `SELECT EXISTS (SELECT FROM pg_tables WHERE schemaname = current_schema() AND tablename = 'cluster')`
+		if err := tx.QueryRow(ctx, query).Scan(&hasTables); err != nil {
 			return err
 		}
 		if !hasTables {
-			script := sharedTables + fmt.Sprintf("INSERT INTO cluster VALUES ('%s', %d)", strings.ToLower(rand.Text()), FormatVersion)
-			if !hasSchema {
-				script = "CREATE SCHEMA " + pgx.Identifier{strings.ToLower(schema)}.Sanitize() + ";" + script
-			}
-			if _, err := tx.Exec(ctx, script); err != nil {
+			if err := s.create(ctx, tx, NewClusterID()); err != nil {
 				return err
 			}
 		}
@@ -142,7 +168,7 @@ func (s *Shared) prepare(ctx context.Context, schema string) error {
 		if err := tx.QueryRow(ctx, "SELECT id, format FROM cluster").Scan(&s.ClusterID, &format); err != nil {
 			return err
 		}
-		return checkFormat(format)
+		return CheckFormat(format)
 	})
 }
 

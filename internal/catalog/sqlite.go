@@ -31,8 +31,19 @@ CREATE TABLE loads (stream INTEGER, digest TEXT, number INTEGER, PRIMARY KEY (st
 CREATE TABLE records (kind TEXT, key TEXT, value TEXT, PRIMARY KEY (kind, key)) STRICT;
 CREATE TABLE partials (name TEXT PRIMARY KEY, bytes INTEGER, checksum TEXT, fold TEXT, contents TEXT) STRICT;`
 
+// FileName is the catalog's in a data directory.
+const FileName = "catalog.db"
+
 // OpenSQLite opens or creates the catalog in a file that no other process uses.
 func OpenSQLite(ctx context.Context, path string) (Catalog, error) {
+	d, err := openSQLite(ctx, path)
+	if err != nil {
+		return nil, err
+	}
+	return &embedded{database: d, path: path}, nil
+}
+
+func openSQLite(ctx context.Context, path string) (*database, error) {
 	// None of these writes, so a newer format is refused untouched.
 	settings := url.Values{"_pragma": {
 		"locking_mode(exclusive)", "synchronous(full)", "fullfsync(1)", "journal_size_limit(33554432)", "temp_store(memory)",
@@ -61,7 +72,7 @@ func prepareSQLite(ctx context.Context, db *sql.DB) error {
 	if err := db.QueryRowContext(ctx, "PRAGMA user_version").Scan(&version); err != nil {
 		return err
 	}
-	if err := checkFormat(version); err != nil {
+	if err := CheckFormat(version); err != nil {
 		return err
 	}
 	script := "PRAGMA journal_mode = WAL;"

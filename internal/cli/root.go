@@ -51,6 +51,7 @@ func Main(args []string) int {
 		},
 	}
 	root.AddCommand(serveCommand(), demoCommand(), sqlCommand(), loadCommand(), watchCommand(), verifyCommand(), taskCommand(), versionCommand())
+	root.AddCommand(backupCommand(), restoreCommand(), exportCommand())
 	root.SetFlagErrorFunc(suggestFlag)
 	root.SetArgs(args)
 

@@ -8,10 +8,14 @@ import (
 	"errors"
 	"log/slog"
 	"os"
+	"path/filepath"
 
 	"github.com/spf13/cobra"
 
 	"github.com/freshetdb/freshet/client"
+	"github.com/freshetdb/freshet/internal/backup"
+	"github.com/freshetdb/freshet/internal/catalog"
+	"github.com/freshetdb/freshet/internal/fault"
 	"github.com/freshetdb/freshet/internal/server"
 )
 
@@ -66,6 +70,20 @@ func (t *target) use(ctx context.Context, work func(*client.Client) error) (err 
 	}
 	defer db.Close()
 	return work(db)
+}
+
+// useExisting is use for a command that would succeed on the empty database that a mistyped directory becomes.
+func (t *target) useExisting(ctx context.Context, work func(*client.Client) error) error {
+	if t.isLocal() {
+		if _, err := os.Stat(t.data); err != nil {
+			return err
+		}
+		if _, err := os.Stat(filepath.Join(t.data, catalog.FileName)); err != nil {
+			return cmp.Or[error](backup.CheckIsData(t.data), fault.New(fault.NotFound, "%s is not a data directory: %v", t.data, err).
+				WithHint("to reach a cluster, name one of its nodes with --server"))
+		}
+	}
+	return t.use(ctx, work)
 }
 
 func readRoots(file string) (*x509.CertPool, error) {

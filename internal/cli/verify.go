@@ -3,10 +3,12 @@ package cli
 import (
 	"fmt"
 	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/freshetdb/freshet/client"
+	"github.com/freshetdb/freshet/internal/blob"
 	"github.com/freshetdb/freshet/internal/fault"
 	"github.com/freshetdb/freshet/internal/schema"
 )
@@ -23,13 +25,9 @@ func verifyCommand() *cobra.Command {
 		if len(args) == 1 {
 			statement += " " + schema.QuoteName(args[0])
 		}
-		// Opening a mistyped directory would create it, and find nothing wrong.
-		if _, err := os.Stat(target.data); target.isLocal() && err != nil {
-			return err
-		}
 		ctx, stop := interruptible(command.Context())
 		defer stop()
-		return target.use(ctx, func(db *client.Client) error {
+		return target.useExisting(ctx, func(db *client.Client) error {
 			checks, err := db.Query(ctx, statement)
 			if err != nil {
 				return err
@@ -41,18 +39,21 @@ func verifyCommand() *cobra.Command {
 }
 
 func reportChecks(checks *client.Result) error {
-	const okColumn = 2
+	const okColumn, detailColumn = 2, 3
 	if err := printTable(os.Stdout, checks); err != nil {
 		return err
 	}
-	failed := 0
+	failed, hint := 0, ""
 	for _, check := range checks.Rows {
 		if check[okColumn].String() != "true" {
 			failed++
 		}
+		if strings.Contains(check[detailColumn].String(), "the stored file") {
+			hint = blob.RepairHint
+		}
 	}
 	if failed > 0 {
-		return fault.New(fault.Damaged, "%d of %s failed", failed, count(int64(len(checks.Rows)), "check"))
+		return fault.New(fault.Damaged, "%d of %s failed", failed, count(int64(len(checks.Rows)), "check")).WithHint("%s", hint)
 	}
 	fmt.Println("Every check passed.")
 	return nil

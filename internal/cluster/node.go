@@ -123,9 +123,12 @@ func (n *Node) enter(ctx context.Context) (*catalog.Entry, error) {
 	return whole, n.checkStore(ctx, len(whole.Change.Streams) == 0)
 }
 
+// Marker names the empty file by which a store belongs to a catalog.
+func Marker(clusterID string) string { return "clusters/" + clusterID }
+
 // checkStore keeps a node that was given the wrong bucket from committing files that no other can read.
 func (n *Node) checkStore(ctx context.Context, empty bool) error {
-	marker := "clusters/" + n.ClusterID
+	marker := Marker(n.ClusterID)
 	switch found, err := n.remote.Has(ctx, marker); {
 	case found || err != nil:
 		return err

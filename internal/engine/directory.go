@@ -5,8 +5,8 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
-	"syscall"
 
+	"github.com/freshetdb/freshet/internal/backup"
 	"github.com/freshetdb/freshet/internal/blob"
 	"github.com/freshetdb/freshet/internal/catalog"
 	"github.com/freshetdb/freshet/internal/fault"
@@ -29,22 +29,17 @@ func openDirectory(path string) (*directory, error) {
 	if path, err = filepath.EvalSymlinks(path); err != nil {
 		return nil, err
 	}
-	// The system drops the lock when the process dies, so a crash leaves nothing to clear.
-	lock, err := os.Open(path)
+	lock, err := blob.Dir(path).Lock(blob.Exclusive, "stop that one, or talk to it with --server")
 	if err != nil {
 		return nil, err
 	}
-	if err := syscall.Flock(int(lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err != nil {
-		if errors.Is(err, syscall.EWOULDBLOCK) {
-			err = fault.New(fault.Unavailable, "%s is in use by another Freshet process", path).
-				WithHint("stop that one, or talk to it with --server")
-		}
+	if err := backup.CheckIsData(path); err != nil {
 		return nil, errors.Join(err, lock.Close())
 	}
 	return &directory{path: path, lock: lock}, nil
 }
 
-func (d *directory) catalog() string   { return filepath.Join(d.path, "catalog.db") }
+func (d *directory) catalog() string   { return filepath.Join(d.path, catalog.FileName) }
 func (d *directory) temp() string      { return filepath.Join(d.path, "freshet-tmp") }
 func (d *directory) spill() string     { return filepath.Join(d.temp(), "spill") }
 func (d *directory) cache() string     { return filepath.Join(d.temp(), "cache") }

@@ -126,6 +126,7 @@ var routeRules = []rule{
 	{read, `POST /v1/subscribe < {"queries":["FROM total"]}`},
 	{read, "GET /v1/tables/zones/1"},
 	{read, "HEAD /v1/tables/zones/1"},
+	{read, "GET /v1/export/total"},
 
 	{write, `POST /v1/streams/events < {"n":2}`},
 	{write, `POST /v1/streams/zones < {"id":2}`},
@@ -139,6 +140,9 @@ var routeRules = []rule{
 
 	{admin, `POST /v1/streams/fresh?create=true < {"n":1}`},
 	{admin, "DELETE /v1/tables/zones/1"},
+	{admin, "POST /v1/backup"},
+	{admin, "GET /v1/repair"},
+	{admin, "POST /v1/repair"},
 	{admin, "GET /debug/pprof/"},
 	{admin, "GET /debug/pprof/goroutine"},
 }

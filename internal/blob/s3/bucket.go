@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"net/http"
 	"path"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -79,6 +80,25 @@ func (b *Bucket) Remove(ctx context.Context, name string) error {
 	return b.persist(ctx, &b.Deletes, 0, func(ctx context.Context) error {
 		return b.client.RemoveObject(ctx, b.name, b.key(name), minio.RemoveObjectOptions{})
 	})
+}
+
+// Find returns the name of some object that is wanted, or "".
+func (b *Bucket) Find(ctx context.Context, wanted func(name string) bool) (found string, err error) {
+	folder := strings.TrimPrefix(b.prefix+"/", "/")
+	err = b.persist(ctx, &b.Gets, 0, func(context.Context) error { // a long list takes many requests
+		for object := range b.client.Client.ListObjectsIter(ctx, b.name, minio.ListObjectsOptions{Prefix: folder, Recursive: true}) {
+			if object.Err != nil {
+				return object.Err
+			}
+			// Consoles show an empty object whose name ends in a slash as a folder.
+			if name := strings.TrimPrefix(object.Key, folder); !strings.HasSuffix(object.Key, "/") && wanted(name) {
+				found = name
+				break
+			}
+		}
+		return ctx.Err()
+	})
+	return found, err
 }
 
 // persist repeats a request that may succeed later. The client's own retries would miss a body that breaks off.
