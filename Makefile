@@ -3,7 +3,7 @@ GOLANGCI := $(shell golangci-lint version 2>/dev/null | grep -Eq 'version v?2\.'
 	|| echo .cache/golangci-lint-$(GOLANGCI_VERSION)/golangci-lint)
 
 # The packages whose goroutines share memory.
-CONCURRENT := $(addprefix ./internal/,eventlog view engine decode httpapi) ./client ./test
+CONCURRENT := $(addprefix ./internal/,eventlog view engine decode httpapi) ./client ./topology ./test
 # The test files behind the tag `full`.
 TAGGED = $(shell grep -rl --include='*_test.go' --exclude-dir=.cache --exclude-dir=node_modules '^//go:build full' .)
 

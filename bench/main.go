@@ -59,6 +59,7 @@ var measures = []struct {
 	{"cluster", (*bench).measureCluster},
 	{"nexmark", (*bench).measureNexmark},
 	{"shapes", (*bench).measureShapes},
+	{"topology", (*bench).measureTopology},
 }
 
 func main() {

@@ -123,6 +123,15 @@ type Revert struct {
 	Wrote map[int64]span.Range `json:"wrote,omitempty"`
 	// Origins cuts those rows by the commits that had rejected them.
 	Origins []Origin `json:"origins,omitempty"`
+	Rewind  *Rewind  `json:"rewind,omitempty"`
+}
+
+// Rewind is the commits of topologies that a revert or a delete outdated, and their rows by stream.
+// They are never live again: the topologies read their Inputs once more instead.
+type Rewind struct {
+	Commits span.Set           `json:"commits"`
+	Rows    map[int64]span.Set `json:"rows"`
+	Inputs  []int64            `json:"inputs"`
 }
 
 // Origin is the rows that a retry made of one commit's rejects. They are live only while that commit is.

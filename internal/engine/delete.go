@@ -31,10 +31,18 @@ func (e *Engine) delete(ctx context.Context, s *syntax.Delete, request Request) 
 	case len(ids) == 0:
 		return e.committed(0, 0), nil
 	}
-	if err := e.checkUnpinned(stream, ids); err != nil {
-		return nil, err
-	}
-	commit, err := e.log.Delete(ctx, stream, ids, label(ctx, request.Origin, ""))
+	var commit int64
+	err = e.log.HoldTopologies(ctx, func(ctx context.Context) error {
+		release := e.log.Files.Hold()
+		reversal, err := e.log.PlanDelete(ctx, e.log.Snapshot(), stream, ids)
+		if release(); err == nil {
+			err = e.checkReversal(reversal, nil)
+		}
+		if err == nil {
+			commit, err = e.log.Delete(ctx, stream, reversal, label(ctx, request.Origin, ""))
+		}
+		return err
+	})
 	if err != nil {
 		return nil, err
 	}

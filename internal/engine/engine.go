@@ -169,7 +169,7 @@ func (e *Engine) open(ctx context.Context, config Config) (err error) {
 	if err := e.openConnectors(ctx, config); err != nil {
 		return err
 	}
-	e.runner.Provide(e.dependencies(), e.nodes())
+	e.runner.Provide(e.dependencies(), e.nodes(), e.topologies())
 	e.runner.Recover(ctx, contents.Views)
 	if err := ctx.Err(); err != nil {
 		return err

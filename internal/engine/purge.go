@@ -54,11 +54,22 @@ func (e *Engine) erase(ctx context.Context, name syntax.Name) (int64, error) {
 	defer unlock()
 	snapshot := e.log.Snapshot()
 	stream, err := e.stored(name)
-	if err == nil {
-		err = e.awaitSinks(defining, stream, snapshot.Head.Commit)
-	}
-	if stopDefining(); err != nil {
+	if err != nil {
 		return 0, err
+	}
+	derived := snapshot.Derived(stream.ID)
+	for _, id := range append(derived, stream.ID) {
+		if erased := snapshot.Stream(id); id > 0 && erased != nil {
+			if err := e.awaitSinks(defining, erased, snapshot.Head.Commit); err != nil {
+				return 0, err
+			}
+		}
+	}
+	stopDefining()
+	for _, id := range derived {
+		if err := e.log.PurgeRewound(ctx, id); err != nil {
+			return 0, err
+		}
 	}
 	// A table's versions that were replaced during the wait are left, since the sinks may yet need them.
 	return e.log.Purge(ctx, stream.ID, snapshot.Stream(stream.ID).End)

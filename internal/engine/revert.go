@@ -18,30 +18,35 @@ import (
 )
 
 func (e *Engine) revert(ctx context.Context, s *syntax.Revert, request Request) (*Result, error) {
-	if !s.Explain {
-		locked, unlock, err := e.reverting.Lock(ctx)
+	if s.Explain {
+		reading, reversal, err := e.planRevert(ctx, s, request.Params)
 		if err != nil {
 			return nil, err
 		}
-		defer unlock()
-		ctx = locked
-	}
-	reading, reversal, err := e.planRevert(ctx, s, request.Params)
-	if err != nil {
-		return nil, err
-	}
-	reading.Close()
-	switch {
-	case s.Explain:
+		reading.Close()
 		return e.explainRevert(e.runner.Objects(), reversal), nil
-	case len(reversal.Commits()) == 0:
-		return e.committed(0, 0), nil
 	}
-	commit, err := e.log.Revert(ctx, reversal, label(ctx, request.Origin, ""))
+	ctx, unlock, err := e.reverting.Lock(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return e.committed(commit, reversal.Rows()), nil
+	defer unlock()
+	var commit, rows int64
+	err = e.log.HoldTopologies(ctx, func(ctx context.Context) error {
+		reading, reversal, err := e.planRevert(ctx, s, request.Params)
+		if err != nil {
+			return err
+		}
+		if reading.Close(); len(reversal.Commits()) > 0 {
+			rows = reversal.Rows()
+			commit, err = e.log.Revert(ctx, reversal, label(ctx, request.Origin, ""))
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return e.committed(commit, rows), nil
 }
 
 // checkUnpinned refuses to hide or restore rows if a view could not follow.

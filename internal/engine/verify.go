@@ -20,6 +20,9 @@ func (e *Engine) verify(ctx context.Context, s *syntax.Verify) (*Result, error) 
 	defer reading.Close()
 	snapshot, objects := reading.Snapshot, reading.Objects
 	streams := append(snapshot.Streams(), snapshot.Stream(eventlog.CommitsID), snapshot.Stream(eventlog.RejectsID))
+	if snapshot.Stream(eventlog.BatchesID).End > 0 {
+		streams = append(streams, snapshot.Stream(eventlog.BatchesID), snapshot.Stream(eventlog.StateID))
+	}
 	views := objects.Views()
 	if name := s.Name.Text; name != "" {
 		if kindOf(objects, name) == "" {

@@ -92,11 +92,18 @@ func (e *Engine) Write(ctx context.Context, w Write) (receipt *Receipt, err erro
 	return receipt, err
 }
 
-func (e *Engine) write(ctx context.Context, w Write) (*Receipt, error) {
-	for _, given := range []string{w.Tag, w.Origin, w.IdempotencyKey} {
+func checkLabels(labels ...string) error {
+	for _, given := range labels {
 		if len(given) > mostLabelBytes || !utf8.ValidString(given) {
-			return nil, fault.New(fault.Invalid, "a tag, origin or idempotency key is at most %d bytes of UTF-8", mostLabelBytes)
+			return fault.New(fault.Invalid, "a tag, origin or idempotency key is at most %d bytes of UTF-8", mostLabelBytes)
 		}
+	}
+	return nil
+}
+
+func (e *Engine) write(ctx context.Context, w Write) (*Receipt, error) {
+	if err := checkLabels(w.Tag, w.Origin, w.IdempotencyKey); err != nil {
+		return nil, err
 	}
 	if err := w.checkTrial(); err != nil {
 		return nil, err
@@ -191,12 +198,7 @@ func (e *Engine) fill(ctx context.Context, w Write, stream *eventlog.Stream, dra
 		case w.Abort && receipt.Rejected > 0:
 			return errAborted
 		}
-		for _, reject := range block.Rejects {
-			if err := draft.Reject(ctx, eventlog.Reject(reject)); err != nil {
-				return err
-			}
-		}
-		return draft.Add(ctx, block.Rows)
+		return addBlock(ctx, draft, block)
 	})
 	switch {
 	case errors.Is(err, errAborted):
@@ -210,6 +212,15 @@ func (e *Engine) fill(ctx context.Context, w Write, stream *eventlog.Stream, dra
 		}
 	}
 	return receipt, receipt.verdict()
+}
+
+func addBlock(ctx context.Context, draft *eventlog.Draft, block decode.Block) error {
+	for _, reject := range block.Rejects {
+		if err := draft.Reject(ctx, eventlog.Reject(reject)); err != nil {
+			return err
+		}
+	}
+	return draft.Add(ctx, block.Rows)
 }
 
 // repeated returns the answer to an earlier write with the same key, if there was one.

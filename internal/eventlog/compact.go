@@ -113,7 +113,7 @@ func (l *Log) Compact(ctx context.Context) error {
 		return err
 	}
 	defer unlock()
-	errs := []error{l.expireRejects(ctx)}
+	errs := []error{l.expireRejects(ctx), l.expireParts(ctx)}
 	for id, asked := range l.Snapshot().streams {
 		errs = append(errs, l.dropExpired(ctx, id))
 		for done := int64(0); ctx.Err() == nil; {

@@ -8,8 +8,8 @@ import (
 	"github.com/freshetdb/freshet/internal/span"
 )
 
-// liveness applies the rule that a commit is live unless a live revert names it. It returns the commits that
-// are not, and by stream the rows that the others hide.
+// liveness applies the rule that a commit is live unless a live revert names it, or any has rewound it. It returns
+// the commits that are not, and by stream the rows that the others hide.
 func liveness(reverts []catalog.Revert) (reverted span.Set, undone map[int64]span.Set) {
 	// A revert names only earlier commits, so going from the newest settles each revert before it is met.
 	named := map[int64]bool{}
@@ -20,12 +20,20 @@ func liveness(reverts []catalog.Revert) (reverted span.Set, undone map[int64]spa
 			named[revert.Commits[0].From] = true
 			commits = append(commits, revert.Commits...)
 		}
+		if revert.Rewind != nil {
+			commits = append(commits, revert.Rewind.Commits...)
+		}
 	}
 	reverted = span.Union(commits...)
 	rows := map[int64][]span.Set{}
 	for _, revert := range reverts {
 		for stream, ids := range revert.Rows {
 			if !reverted.Contains(revert.Commit) {
+				rows[stream] = append(rows[stream], ids)
+			}
+		}
+		if revert.Rewind != nil {
+			for stream, ids := range revert.Rewind.Rows {
 				rows[stream] = append(rows[stream], ids)
 			}
 		}
@@ -60,6 +68,13 @@ func (s *Snapshot) applyReverts() {
 	}
 }
 
+// undoneAfter returns, by stream, the rows that would be reverted or deleted after one more such commit.
+func (s *Snapshot) undoneAfter(revert catalog.Revert) map[int64]span.Set {
+	revert.Commit = s.Head.Commit + 1
+	_, undone := liveness(append(slices.Clip(s.reverts), revert))
+	return undone
+}
+
 // hides reports whether a commit hides rows while it is live.
 func (s *Snapshot) hides(commit int64) bool {
 	_, found := slices.BinarySearchFunc(s.reverts, commit, func(r catalog.Revert, commit int64) int { return cmp.Compare(r.Commit, commit) })
@@ -75,7 +90,7 @@ func (g *group) hide(revert catalog.Revert) {
 
 func (s *Snapshot) hide(revert catalog.Revert) {
 	s.reverts = append(slices.Clip(s.reverts), revert)
-	if len(revert.Commits) > 0 {
+	if len(revert.Commits) > 0 || revert.Rewind != nil {
 		s.applyReverts()
 		return
 	}

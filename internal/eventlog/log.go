@@ -124,6 +124,15 @@ func (l *Log) Snapshot() *Snapshot { return l.current.Load() }
 // Visible returns the state for queries, which includes every acknowledged write; see Terms.Prepare.
 func (l *Log) Visible() *Snapshot { return l.visible.Load() }
 
+// Settled returns a visible snapshot that holds all that the catalog did when it was called.
+func (l *Log) Settled(ctx context.Context) (*Snapshot, error) {
+	err := l.Node.Sync(ctx)
+	l.changing.Lock()
+	defer l.changing.Unlock()
+	l.Reveal()
+	return l.Visible(), err
+}
+
 // Reveal makes the newest state visible.
 func (l *Log) Reveal() {
 	for {

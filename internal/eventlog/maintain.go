@@ -144,7 +144,7 @@ func (l *Log) letOthersRewrite(ctx context.Context) {
 	}
 }
 
-// expire forgets old idempotency keys and rejects, and erases the streams that were dropped long ago.
+// expire forgets old idempotency keys, rejects and states of topologies, and erases the streams that were dropped long ago.
 func (l *Log) expire(ctx context.Context) error {
 	var unused []string
 	err := l.change(ctx, func(next *Snapshot, change *catalog.Change) error {
@@ -164,5 +164,5 @@ func (l *Log) expire(ctx context.Context) error {
 	if err == nil {
 		l.Files.Retire(unused...)
 	}
-	return errors.Join(err, l.expireRejects(ctx))
+	return errors.Join(err, l.expireRejects(ctx), l.expireParts(ctx))
 }

@@ -138,7 +138,7 @@ func TestWhatNeedsExpiredRowsIsRefused(t *testing.T) {
 	f.write(2)
 	f.write(2)
 	written, seen := f.Snapshot().Head.Time, f.stream()
-	must(f.Delete(ctx, seen, span.Set{span.One(1)}, Label{}))
+	must(f.Delete(ctx, seen, must(f.PlanDelete(ctx, f.Snapshot(), seen, span.Set{span.One(1)})), Label{}))
 	f.refused(f.Expire(ctx, []*Stream{seen}, 4, &catalog.Change{}))
 	f.write(2)
 	f.write(2)

@@ -22,9 +22,13 @@ type Effect struct {
 	Hidden, Restored span.Set
 }
 
-// Reversal is a revert that has not been committed.
+// Reversal is a revert or a delete that has not been committed.
 type Reversal struct {
-	revert catalog.Revert
+	revert      catalog.Revert
+	fingerprint string
+	// parts are the next records of the topologies that it rewinds, and rewound their commits by stream.
+	parts   []catalog.Record
+	rewound map[int64][]span.Range
 	// Effects are by the streams' names.
 	Effects []Effect
 }
@@ -44,10 +48,14 @@ func (l *Log) planRevert(ctx context.Context, snapshot *Snapshot, commits span.S
 	for _, r := range commits.Minus(snapshot.Reverted()) {
 		ids = append(ids, span.Range{From: r.From - 1, To: r.To - 1})
 	}
+	var rowless span.Set // commits of topologies that changed only their state, or left only rejects
 	rows, picked, retried := map[int64][]span.Range{}, map[int64][]span.Range{}, snapshot.retried()
 	query := fmt.Sprintf(`SELECT _commit, stream_id, first_id, "rows", %s FROM scanned WHERE kind <> '%s'`, condition, KindRevert)
 	err := l.eachRow(ctx, snapshot.Stream(CommitsID), ids, query, func(row duck.Row) error {
 		commit, stream, first, count := row.Value(0).Int(), row.Value(1).Int(), row.Value(2).Int(), row.Value(3).Int()
+		if row.Value(1).IsNull() {
+			rowless = span.Append(rowless, span.One(commit))
+		}
 		if snapshot.Stream(stream) == nil || row.Value(4).Int() == 0 && !snapshot.hides(commit) && retried[commit] == nil {
 			return nil
 		}
@@ -59,17 +67,20 @@ func (l *Log) planRevert(ctx context.Context, snapshot *Snapshot, commits span.S
 	if err != nil {
 		return nil, err
 	}
-	revert := catalog.Revert{Rows: map[int64]span.Set{}}
+	revert := catalog.Revert{Commits: rowless, Rows: map[int64]span.Set{}}
 	for stream, commits := range picked {
 		revert.Rows[stream], revert.Commits = span.Union(rows[stream]...), revert.Commits.Plus(span.Union(commits...))
 	}
-	return snapshot.reversal(revert, picked)
+	return l.reversal(ctx, snapshot, revert, picked)
 }
 
 // PlanRevertOne prepares a revert of one commit, which may be a revert itself, or have left nothing but rejects.
 func (l *Log) PlanRevertOne(ctx context.Context, snapshot *Snapshot, commit int64) (*Reversal, error) {
 	if commit < 1 || commit > snapshot.Head.Commit {
 		return nil, noSuchCommit(snapshot, commit)
+	}
+	if by := snapshot.rewinder(commit); by != 0 {
+		return nil, fault.New(fault.Conflict, "commit %d is a topology's, which commit %d has already taken back", commit, by)
 	}
 	only := span.Set{span.One(commit)}
 	for _, revert := range slices.Backward(snapshot.reverts) {
@@ -78,7 +89,7 @@ func (l *Log) PlanRevertOne(ctx context.Context, snapshot *Snapshot, commit int6
 				WithHint("REVERT COMMIT %d brings it back", revert.Commit)
 		}
 		if revert.Commit == commit && len(revert.Commits) > 0 {
-			return snapshot.reversal(catalog.Revert{Commits: only}, nil)
+			return l.reversal(ctx, snapshot, catalog.Revert{Commits: only}, nil)
 		}
 	}
 	reversal, err := l.planRevert(ctx, snapshot, only, `"rows" + rejected > 0`)
@@ -92,27 +103,50 @@ func noSuchCommit(snapshot *Snapshot, commit int64) error {
 	return fault.New(fault.NotFound, "there is no commit %d", commit).WithHint("the newest is %d; see sys.commits", snapshot.Head.Commit)
 }
 
-func (s *Snapshot) reversal(revert catalog.Revert, commits map[int64][]span.Range) (*Reversal, error) {
-	r := &Reversal{revert: revert}
-	if len(revert.Commits) == 0 {
+// PlanDelete prepares the hiding of some live rows of a stream.
+func (l *Log) PlanDelete(ctx context.Context, snapshot *Snapshot, stream *Stream, ids span.Set) (*Reversal, error) {
+	r := &Reversal{revert: catalog.Revert{Rows: map[int64]span.Set{stream.ID: ids}}, Effects: []Effect{{Stream: stream, Hidden: ids}}}
+	err := l.addRewind(ctx, snapshot, r)
+	if err == nil && r.revert.Rewind != nil {
+		r.Effects, err = snapshot.effects(r, map[int64][]span.Range{})
+	}
+	return r, err
+}
+
+// reversal takes the named commits by stream, or nil if the one that is named is a revert.
+func (l *Log) reversal(ctx context.Context, s *Snapshot, revert catalog.Revert, commits map[int64][]span.Range) (r *Reversal, err error) {
+	r = &Reversal{revert: revert}
+	if len(revert.Commits) > 0 {
+		if r.Effects, err = s.effects(r, commits); err != nil {
+			return nil, err
+		}
+	}
+	// What is derived is left out of it, since a topology that is running keeps changing that.
+	if r.fingerprint = r.digest(); len(revert.Commits) == 0 {
 		return r, nil
 	}
-	revert.Commit = s.Head.Commit + 1
-	_, undone := liveness(append(slices.Clip(s.reverts), revert))
+	if err = l.addRewind(ctx, s, r); err == nil && r.revert.Rewind != nil {
+		r.Effects, err = s.effects(r, commits)
+	}
+	return r, err
+}
+
+func (s *Snapshot) effects(r *Reversal, commits map[int64][]span.Range) (effects []Effect, _ error) {
+	undone := s.undoneAfter(r.revert)
 	for _, stream := range s.Streams() {
 		hidden, restored := undone[stream.ID].Minus(stream.undone), stream.undone.Minus(undone[stream.ID])
 		if err := stream.checkReversible(hidden, restored); err != nil {
 			return nil, err
 		}
-		effect := Effect{stream, revert.Commits, hidden.Minus(stream.Purged), restored}
-		if commits != nil {
-			effect.Commits = span.Union(commits[stream.ID]...)
+		effect := Effect{stream, r.revert.Commits, hidden.Minus(stream.Purged), restored}
+		if rewound := r.rewound[stream.ID]; commits != nil || rewound != nil {
+			effect.Commits = span.Union(slices.Concat(commits[stream.ID], rewound)...)
 		}
 		if len(effect.Hidden)+len(effect.Restored)+len(commits[stream.ID]) > 0 {
-			r.Effects = append(r.Effects, effect)
+			effects = append(effects, effect)
 		}
 	}
-	return r, nil
+	return effects, nil
 }
 
 // checkReversible refuses a change that needs rows which are gone.
@@ -138,8 +172,10 @@ func (r *Reversal) Rows() int64 {
 	return rows
 }
 
-// Fingerprint is the same for reversals that name the same commits, and hide and restore the same rows.
-func (r *Reversal) Fingerprint() string {
+// Fingerprint is the same for reversals that name the same commits, and hide and restore the same rows, apart from rewinds.
+func (r *Reversal) Fingerprint() string { return r.fingerprint }
+
+func (r *Reversal) digest() string {
 	hash := xxh3.New()
 	add := func(label int64, ids span.Set) {
 		state := binary.AppendVarint(binary.AppendVarint(nil, label), int64(len(ids)))
@@ -168,43 +204,38 @@ func (s *Snapshot) Imagine(r *Reversal) *Snapshot {
 }
 
 // Revert commits a reversal that names some commit. Callers serialize it, from its planning on, with
-// other reverts and with Delete, Purge, Expire and commits that Mend.
+// other reverts and with Delete, Purge, Expire and commits that Mend, and HoldTopologies meanwhile.
 func (l *Log) Revert(ctx context.Context, r *Reversal, label Label) (commit int64, err error) {
+	record := commitRecord{kind: KindRevert, firstID: noRows, rows: r.Rows(), Label: label}
+	if len(r.Effects) == 1 {
+		record.stream = r.Effects[0].Stream
+	}
+	return l.commitHiding(ctx, r, record)
+}
+
+// Delete commits what PlanDelete prepared for a stream. It is serialized as Revert is.
+func (l *Log) Delete(ctx context.Context, stream *Stream, r *Reversal, label Label) (commit int64, err error) {
+	return l.commitHiding(ctx, r, commitRecord{kind: KindDelete, stream: stream, firstID: noRows, rows: r.revert.Rows[stream.ID].Len(), Label: label})
+}
+
+// commitHiding keeps writes out while a commit hides or restores rows of some streams.
+func (l *Log) commitHiding(ctx context.Context, r *Reversal, record commitRecord) (commit int64, err error) {
 	var streams []int64
 	for _, effect := range r.Effects {
 		streams = append(streams, effect.Stream.ID)
 	}
-	err = l.proposeHiding(ctx, streams, func(g *group) error {
-		record := commitRecord{kind: KindRevert, firstID: noRows, rows: r.Rows(), Label: label}
-		if len(r.Effects) == 1 {
-			record.stream = r.Effects[0].Stream
-		}
-		g.record(record)
-		g.hide(r.revert)
-		commit = g.next.Head.Commit
-		return nil
-	})
-	return commit, err
-}
-
-// Delete commits the hiding of some live rows of a stream. It is serialized as Revert is.
-func (l *Log) Delete(ctx context.Context, stream *Stream, ids span.Set, label Label) (commit int64, err error) {
-	err = l.proposeHiding(ctx, []int64{stream.ID}, func(g *group) error {
-		if g.next.Stream(stream.ID) == nil {
-			return droppedMeanwhile(stream)
-		}
-		g.record(commitRecord{kind: KindDelete, stream: stream, firstID: noRows, rows: ids.Len(), Label: label})
-		g.hide(catalog.Revert{Rows: map[int64]span.Set{stream.ID: ids}})
-		commit = g.next.Head.Commit
-		return nil
-	})
-	return commit, err
-}
-
-// proposeHiding keeps writes out while a commit hides or restores rows of some streams.
-func (l *Log) proposeHiding(ctx context.Context, streams []int64, stage func(*group) error) error {
-	return l.behindGates(ctx, streams, func(ctx context.Context) error {
+	err = l.behindGates(ctx, streams, func(ctx context.Context) error {
 		defer l.Reveal()
-		return l.propose(ctx, stage)
+		return l.propose(ctx, func(g *group) error {
+			if record.kind == KindDelete && g.next.Stream(record.stream.ID) == nil {
+				return droppedMeanwhile(record.stream)
+			}
+			g.record(record)
+			g.hide(r.revert)
+			g.swap(r.parts)
+			commit = g.next.Head.Commit
+			return nil
+		})
 	})
+	return commit, err
 }

@@ -8,12 +8,16 @@ import (
 	"github.com/freshetdb/freshet/internal/schema"
 )
 
-// The log keeps its own records in two streams, which are sealed and compacted like any other.
+// The log keeps its own records in streams, which are sealed and compacted like any other.
 const (
 	// CommitsID has a row for each commit: commit n is the row with id n-1.
 	CommitsID = -1
 	// RejectsID has a row for each record that a write could not read.
 	RejectsID = -2
+	// BatchesID has a row for each stream that a topology's commit wrote to, with the ids that it came from.
+	BatchesID = -3
+	// StateID has a row for each key of a topology's state that a commit changed.
+	StateID = -4
 )
 
 // The kinds of commit.
@@ -43,13 +47,18 @@ func systemStreams() map[int64]*Stream {
 			{Name: "bytes", Type: schema.Of(schema.Blob)},
 			{Name: "dialect", Type: text}, {Name: "origin", Type: text},
 		}}),
+		BatchesID: newStream(BatchesID, "sys.batches", Definition{Version: 1, Columns: []schema.Column{
+			{Name: "part", Type: number}, {Name: "from", Type: number}, {Name: "to", Type: number},
+			{Name: "stream_id", Type: number}, {Name: "first_id", Type: number}, {Name: "rows", Type: number},
+		}}),
+		StateID: newStream(StateID, "sys.state", Definition{Version: 1, Columns: append([]schema.Column{{Name: "part", Type: number}}, StateColumns...)}),
 	}
 }
 
 // commitRecord is a row of the stream of commits.
 type commitRecord struct {
 	kind                    string
-	stream                  *Stream // nil for a revert that touches several
+	stream                  *Stream // nil for a revert that touches several, and for a topology that wrote no rows
 	firstID, rows, rejected int64
 	Label
 }

@@ -73,6 +73,8 @@ func New(e *engine.Engine, config Config) http.Handler {
 		{pattern: "/v1/export/{name}", methods: []string{http.MethodGet}, handle: a.export},
 		{pattern: "/v1/backup", methods: post, handle: a.backup},
 		{pattern: "/v1/repair", methods: []string{http.MethodGet, http.MethodPost}, handle: a.repair},
+		{pattern: "/v1/topologies/{name}", methods: []string{http.MethodPost, http.MethodDelete}, handle: a.topology},
+		{pattern: "/v1/batches/{position}", methods: []string{http.MethodGet, http.MethodPost}, handle: a.batch},
 		{pattern: "/v1/whoami", methods: get, handle: a.whoami},
 		{pattern: "/healthz", methods: get, open: true, handle: healthy},
 		{pattern: "/readyz", methods: get, open: true, handle: a.ready},

@@ -158,7 +158,10 @@ func TestAnswersFitOpenAPI(t *testing.T) {
 	d := openDescription(t)
 	const stream, row, sql = "/v1/streams/{name}", "/v1/tables/{name}/{key}", "/v1/sql"
 	const board = "/v1/dashboards/{name}"
-	succeeded := map[string]bool{"GET /v1/subscribe": true} // in the next test
+	succeeded := map[string]bool{ // in tests of their own
+		"GET /v1/subscribe": true, "POST /v1/topologies/{name}": true, "DELETE /v1/topologies/{name}": true,
+		"GET /v1/batches/{position}": true, "POST /v1/batches/{position}": true,
+	}
 	for _, c := range []struct {
 		status                   int
 		path, line, body, header string
@@ -244,7 +247,11 @@ func (d description) checkAnswer(operation node, got reply) {
 		d.Fatalf("%s: the answer %d in %s is not described", got.request, got.status, media)
 	}
 	for name := range response.at("headers").fields {
-		d.wantFit(response.at("headers", name, "schema"), got.header.Get(name))
+		schema, value := response.at("headers", name, "schema"), got.header.Get(name)
+		if schema.fields["type"] == "string" && value != "" {
+			value = strconv.Quote(value)
+		}
+		d.wantFit(schema, value)
 	}
 	if media != "application/json" {
 		text, _ := json.Marshal(got.body)

@@ -43,6 +43,14 @@ func parseBool(name, value string) (bool, error) {
 	return on, nil
 }
 
+func parseInt(name, value string) (int, error) {
+	n, err := strconv.Atoi(value)
+	if err != nil {
+		return 0, fault.New(fault.Invalid, "%s is a whole number, not %.40q", name, value)
+	}
+	return n, nil
+}
+
 // parseChoice reports whether a value is the second of two.
 func parseChoice(name, value, first, second string) (bool, error) {
 	if value != first && value != second {

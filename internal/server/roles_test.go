@@ -137,12 +137,16 @@ var routeRules = []rule{
 	{read, "GET /v1/dashboards"},
 	{read, "GET /v1/dashboards/board1"},
 	{write, "DELETE /v1/dashboards/board@"},
+	{write, "POST /v1/topologies/flow?stream=events"},
+	{write, "GET /v1/batches/" + missing},
+	{write, "POST /v1/batches/" + missing},
 
 	{admin, `POST /v1/streams/fresh?create=true < {"n":1}`},
 	{admin, "DELETE /v1/tables/zones/1"},
 	{admin, "POST /v1/backup"},
 	{admin, "GET /v1/repair"},
 	{admin, "POST /v1/repair"},
+	{admin, "DELETE /v1/topologies/flow"},
 	{admin, "GET /debug/pprof/"},
 	{admin, "GET /debug/pprof/goroutine"},
 }

@@ -14,8 +14,8 @@ func TestCommandLinePage(t *testing.T) { replay(t, filepath.Join(root, "docs", "
 
 func TestTablesPage(t *testing.T) { replay(t, filepath.Join(root, "docs", "tables.md"), t.TempDir()) }
 
-// fullExamples need files or servers from outside the repository, so their tests have the full build tag.
-var fullExamples = map[string]bool{"social-network": true, "speeding": true, "web-analytics": true}
+// fullExamples need files or programs from outside the repository, so their tests have the full build tag.
+var fullExamples = map[string]bool{"social-network": true, "speeding": true, "trending-words": true, "web-analytics": true}
 
 func TestExamples(t *testing.T) {
 	entries, err := os.ReadDir(filepath.Join(root, "examples"))
