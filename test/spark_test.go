@@ -106,6 +106,15 @@ func (s *sparkTrial) verify() {
 		}
 	})
 	copyObject("spare", name)
+
+	s.close()
+	s.catalog.Exec(`UPDATE freshet.partials SET contents = jsonb_set(contents::JSONB, '{rows}', '0') WHERE contents::JSONB #> '{inputs,0,ids,from}' = '0'`)
+	s.start()
+	s.expectOnSpark(func() {
+		if rows := s.rows("VERIFY pages"); !strings.Contains(rows[1], "rows differ from what the log gives") {
+			s.t.Fatalf("of a view that has lost a stripe: %q", rows)
+		}
+	})
 }
 
 func (s *sparkTrial) query() {
@@ -132,6 +141,9 @@ func (s *sparkTrial) query() {
 		}
 	})
 	s.expectOnSpark(func() { s.expectRefusal("SELECT sum(code::INTEGER) FROM clicks", "n/a") })
+	s.expectOnSpark(func() {
+		s.expectRefusal("SELECT sum(170141183460469231731687303715884105727 - visitor) FROM clicks", "Overflow")
+	})
 }
 
 func (s *sparkTrial) stay() {

@@ -169,13 +169,13 @@ func (f *Fold) farm(ctx context.Context, in Inputs, job foldJob, shared bool, no
 	defer f.jobs.Add(-1)
 	f.describe(&job, in)
 	return runJob(ctx, f.keeper, description{Fold: &job}, len(job.Stripes), func(ctx context.Context, task int, report foldReport, staged string) error {
-		p := &partial{
-			extent: report.Extent, ids: report.Extent.total(), shared: shared, failed: report.Failed, poisoned: report.Poisoned, times: report.Times,
-		}
 		if err := f.checkOutput(ctx, job.Stripes[task], report, staged); err != nil {
 			return err
 		}
-		p.mask = in.mask(p.extent)
+		p := &partial{
+			extent: report.Extent, ids: report.Extent.total(), mask: in.mask(report.Extent), shared: shared,
+			failed: report.Failed, poisoned: report.Poisoned, times: report.Times,
+		}
 		if err := f.publish(ctx, p, staged, report.Rows); err != nil {
 			return err
 		}
@@ -208,6 +208,9 @@ func (f *Fold) describe(job *foldJob, in Inputs) {
 }
 
 func (f *Fold) checkOutput(ctx context.Context, stripe extent, report foldReport, staged string) error {
+	if report.Hopeless {
+		return spark.ErrHopeless
+	}
 	if !slices.EqualFunc(stripe, report.Extent, func(a, b catalog.Portion) bool { return a.IDs == b.IDs }) {
 		return errors.New("it is of other rows than were asked for")
 	}

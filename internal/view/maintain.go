@@ -78,9 +78,13 @@ func (f *Fold) maintain(ctx context.Context) {
 // settle works until nothing is due. Rows that come meanwhile are left, unless they are many.
 func (f *Fold) settle(ctx context.Context, thorough bool) error {
 	end := f.end(f.keeper.log.Snapshot())
-	for worked := true; worked; {
+	// A fold that has been failing must take a step here before it is worth a job.
+	for worked, sound := true, f.latestTrouble() == nil; worked; sound = true {
 		var err error
-		if worked, err = f.shareOnSpark(ctx, thorough); !worked && err == nil {
+		if worked = false; sound {
+			worked, err = f.shareOnSpark(ctx, thorough)
+		}
+		if !worked && err == nil {
 			worked, err = f.step(ctx, end, thorough)
 		}
 		if err != nil && !errors.Is(err, errCoverChanged) {

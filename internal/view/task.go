@@ -47,6 +47,8 @@ type foldReport struct {
 	Rows, Failed, Differences int64
 	Poisoned                  span.Set
 	Times                     span.Range
+	// Hopeless says that there is none, because the rows break the fold. The node will meet the same error.
+	Hopeless bool
 }
 
 // Worker does the tasks that Spark runs.
@@ -72,7 +74,11 @@ func (w Worker) Work(ctx context.Context, task spark.Task) (output spark.Output,
 		report, err = findDamaged(ctx, files, d.Audit[task.Number])
 	case d.Fold != nil && task.Number < len(d.Fold.Stripes):
 		output.File = files.Stage("partial")
-		report, err = w.fold(ctx, files, d.Fold, task.Number, output.File)
+		var folded foldReport
+		if folded, err = w.fold(ctx, files, d.Fold, task.Number, output.File); folded.Hopeless {
+			output.File, err = "", nil
+		}
+		report = folded
 	default:
 		err = fault.New(fault.Invalid, "the job has no task %d", task.Number)
 	}
@@ -101,7 +107,7 @@ func (w Worker) fold(ctx context.Context, files *blob.Files, job *foldJob, task 
 	}()
 	p, err := f.foldExtent(ctx, in, job.Stripes[task], false)
 	if err != nil {
-		return report, err
+		return foldReport{Hopeless: causedByRows(err)}, err
 	}
 	defer p.table.Close()
 	var loans duck.Loans

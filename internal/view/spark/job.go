@@ -7,6 +7,7 @@ import (
 	"crypto/rand"
 	"encoding/base64"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"log/slog"
 	"strings"
@@ -118,6 +119,9 @@ type Job struct {
 	Take func(ctx context.Context, task int, output Output) error
 }
 
+// ErrHopeless, from Take, ends a job that would fail anywhere. That is no failure of Spark's.
+var ErrHopeless = errors.New("the job cannot be done")
+
 // ticket is all that Spark is told of a job.
 type ticket struct {
 	Release, Store, Job string
@@ -148,10 +152,11 @@ func (c *Cluster) Run(ctx context.Context, job Job) error {
 	if err := c.store.Upload(ctx, t.description(), bytes.NewReader(job.Description), int64(len(job.Description))); err != nil {
 		return err
 	}
-	if err := c.collect(ctx, t, job); err != nil {
+	err := c.collect(ctx, t, job)
+	if err != nil && !errors.Is(err, ErrHopeless) {
 		return c.fail(ctx, "a job failed on Spark", err)
 	}
-	return nil
+	return err
 }
 
 func (c *Cluster) collect(ctx context.Context, t ticket, job Job) error {
