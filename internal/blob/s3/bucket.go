@@ -86,7 +86,7 @@ func (b *Bucket) Remove(ctx context.Context, name string) error {
 func (b *Bucket) Find(ctx context.Context, wanted func(name string) bool) (found string, err error) {
 	folder := strings.TrimPrefix(b.prefix+"/", "/")
 	err = b.persist(ctx, &b.Gets, 0, func(context.Context) error { // a long list takes many requests
-		for object := range b.client.Client.ListObjectsIter(ctx, b.name, minio.ListObjectsOptions{Prefix: folder, Recursive: true}) {
+		for object := range b.client.ListObjectsIter(ctx, b.name, minio.ListObjectsOptions{Prefix: folder, Recursive: true}) {
 			if object.Err != nil {
 				return object.Err
 			}
