@@ -58,3 +58,7 @@ func openCluster(t *testing.T, config engine.Config) *database {
 func TestScriptsOnTwoNodes(t *testing.T) { runScripts(t, openCluster) }
 
 func TestViewsEqualTheirQueriesOnTwoNodes(t *testing.T) { runTrials(t, openCluster) }
+
+func TestModelsOnTwoNodes(t *testing.T) { runModelTrials(t, openCluster) }
+
+func TestModelExpiryOnTwoNodes(t *testing.T) { runModelExpiry(t, openCluster) }

@@ -16,13 +16,15 @@ import (
 	"github.com/freshetdb/freshet/internal/duck"
 	"github.com/freshetdb/freshet/internal/engine"
 	"github.com/freshetdb/freshet/internal/eventlog"
+	"github.com/freshetdb/freshet/internal/model"
 	"github.com/freshetdb/freshet/internal/view"
 )
 
 // tiny makes a few dozen rows go through every tier that billions would.
 var tiny = engine.Config{
-	Log:   eventlog.Tuning{InlineBytes: 400, SealBytes: 1500, SegmentRows: 64},
-	Views: view.Tuning{EagerRows: 4, LeafRows: 12, StoreRows: 6},
+	Log:    eventlog.Tuning{InlineBytes: 400, SealBytes: 1500, SegmentRows: 64},
+	Views:  view.Tuning{EagerRows: 4, LeafRows: 12, StoreRows: 6},
+	Models: model.Tuning{CheckpointRows: 8},
 }
 
 type failer interface {

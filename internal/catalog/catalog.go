@@ -77,6 +77,8 @@ type ViewTerms struct {
 	Available string `json:"available,omitempty"`
 	// Sees lists, by the ID of each stream or table, the columns that it had when the view was created.
 	Sees map[int64][]string `json:"sees,omitempty"`
+	// Model is set if this is a model, which is stored as a view is. Query is then its statement.
+	Model json.RawMessage `json:"model,omitempty"`
 }
 
 // Extent places a run of a stream's rows. The first and last commits and times are both included.

@@ -47,13 +47,19 @@ func addFunctions(c Conn) error {
 		register(c.handle, memberFunction, C.freshetMember, capi.TypeBoolean, capi.TypeBigInt, capi.TypeBigInt),
 		register(c.handle, "ip_to_int", C.freshetAddress, capi.TypeBigInt, capi.TypeVarchar),
 		register(c.handle, "freshet_time_format", C.freshetTimeFormat, capi.TypeVarchar, capi.TypeVarchar),
+		registerCallbacks(c.handle),
 		c.exec(macros+postgresMacros),
 	)
 }
 
 func register(conn capi.Connection, name string, run unsafe.Pointer, result capi.Type, parameters ...capi.Type) error {
+	return registerWith(conn, name, run, func(capi.ScalarFunction) {}, result, parameters...)
+}
+
+func registerWith(conn capi.Connection, name string, run unsafe.Pointer, adjust func(capi.ScalarFunction), result capi.Type, parameters ...capi.Type) error {
 	function := capi.CreateScalarFunction()
 	defer capi.DestroyScalarFunction(&function)
+	adjust(function)
 	capi.ScalarFunctionSetName(function, name)
 	for _, parameter := range parameters {
 		logical := capi.CreateLogicalType(parameter)

@@ -26,6 +26,8 @@ type Loan struct {
 	release func()
 	// set is what a loan holds instead of rows; see Loans.Contains.
 	set span.Set
+	// callback is, likewise, that of LendCallback.
+	callback Callback
 }
 
 // Loans collects the loans of one query.

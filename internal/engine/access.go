@@ -41,7 +41,7 @@ func (e *Engine) authorize(ctx context.Context, statement syntax.Statement) erro
 func roleFor(statement syntax.Statement) access.Role {
 	switch s := statement.(type) {
 	case *syntax.Select, *syntax.Explain, *syntax.ExplainView, *syntax.Preview, *syntax.Describe,
-		*syntax.Show, *syntax.ShowCreate, *syntax.ShowAlerts, *syntax.ShowConnectors:
+		*syntax.Show, *syntax.ShowCreate, *syntax.ShowAlerts, *syntax.ShowConnectors, *syntax.ShowModels, *syntax.ShowCreateModel:
 		return access.Read
 	case *syntax.Insert, *syntax.HandleIncident:
 		return access.Write

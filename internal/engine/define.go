@@ -151,34 +151,43 @@ func (e *Engine) drop(ctx context.Context, s *syntax.Drop) error {
 	case kind != wanted && (wanted != kindView || kind != kindMaterializedView):
 		return fault.New(fault.Invalid, "%s is a %s", s.Name.Text, kind).WithHint("use DROP %s", strings.ToUpper(kind)).At(s.Name.Offset)
 	}
-	var views []string
-	for _, dependent := range objects.Dependents(s.Name.Text) {
-		views = append(views, dependent.Name)
+	return e.dropWithReaders(ctx, s.Name.Text, s.Name, s.Cascade, func(views []string) ([]string, error) {
+		if kind == kindStream || kind == kindTable {
+			return views, e.log.DropStream(ctx, objects.StreamID(s.Name.Text), views)
+		}
+		return e.dropViews(ctx, append(views, objects.View(s.Name.Text).Name))
+	})
+}
+
+// dropWithReaders leaves the object, and the views and models that read it, to drop, which returns those that went.
+func (e *Engine) dropWithReaders(ctx context.Context, object string, typed syntax.Name, cascade bool, drop func(views []string) ([]string, error)) error {
+	var views, names []string
+	for _, dependent := range e.runner.Objects().Dependents(object) {
+		views, names = append(views, dependent.Name), append(names, dependent.Label())
 	}
-	users, names := e.usersOf(append([]string{s.Name.Text}, views...)), slices.Clone(views)
+	users := e.usersOf(append([]string{object}, views...))
 	for _, user := range users {
 		names = append(names, user.name)
 	}
-	if len(names) > 0 && !s.Cascade {
-		return fault.New(fault.Conflict, "%s is read by %s", s.Name.Text, strings.Join(names, ", ")).
-			WithHint("drop those first, or add CASCADE").At(s.Name.Offset)
+	if len(names) > 0 && !cascade {
+		return fault.New(fault.Conflict, "%s is read by %s", typed.Text, strings.Join(names, ", ")).
+			WithHint("drop those first, or add CASCADE").At(typed.Offset)
 	}
 	for _, user := range users {
 		if err := user.drop(ctx); err != nil {
 			return err
 		}
 	}
-	var err error
-	if kind == kindStream || kind == kindTable {
-		err = e.log.DropStream(ctx, objects.StreamID(s.Name.Text), views)
-	} else {
-		views = append(views, objects.View(s.Name.Text).Name)
-		err = e.log.Catalog.Apply(ctx, &catalog.Change{DropViews: views})
+	views, err := drop(views)
+	if err != nil {
+		return err
 	}
-	if err == nil {
-		e.publishWithout(views)
-	}
-	return err
+	e.publishWithout(views)
+	return e.models.Sweep(ctx)
+}
+
+func (e *Engine) dropViews(ctx context.Context, views []string) ([]string, error) {
+	return views, e.log.Catalog.Apply(ctx, &catalog.Change{DropViews: views})
 }
 
 // user is an alert, a source or a sink that cannot outlast some object.

@@ -43,13 +43,13 @@ func (e *Engine) edges() (edges [][]string) {
 			}
 		}
 	}
-	for _, v := range objects.Views() {
+	for _, v := range append(objects.Views(), objects.Models()...) {
 		if v.Plan == nil {
 			continue
 		}
 		for _, read := range v.Plan.Reads {
 			if read.Kind != plan.System {
-				reads(v.Name, "view", read.Name)
+				reads(v.Declared(), v.Kind(), read.Name)
 			}
 		}
 	}

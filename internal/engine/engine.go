@@ -24,6 +24,7 @@ import (
 	"github.com/freshetdb/freshet/internal/eventlog"
 	"github.com/freshetdb/freshet/internal/fault"
 	"github.com/freshetdb/freshet/internal/live"
+	"github.com/freshetdb/freshet/internal/model"
 	"github.com/freshetdb/freshet/internal/pgcatalog"
 	"github.com/freshetdb/freshet/internal/query"
 	"github.com/freshetdb/freshet/internal/sink"
@@ -59,6 +60,7 @@ type Config struct {
 	Log    eventlog.Tuning
 	Views  view.Tuning
 	Alerts alert.Tuning
+	Models model.Tuning
 	Files  file.Tuning
 }
 
@@ -73,6 +75,7 @@ type Engine struct {
 	postgres    *pgcatalog.Catalog
 	live        *live.Hub
 	alerts      *alert.Manager
+	models      *model.Manager
 	dashboards  dashboard.Shelf
 	connectors  map[syntax.Role]*connector.Manager
 	sinks       *sink.Driver
@@ -159,6 +162,9 @@ func (e *Engine) open(ctx context.Context, config Config) (err error) {
 	e.parser = syntax.NewParser(storage.DB)
 	e.postgres = pgcatalog.New(e.parser)
 	e.runner = query.NewRunner(e.log, e.keeper, e.parser)
+	e.models = model.NewManager(e.log, e.runner, config.Models)
+	e.runner.Learners = e.models
+	e.runner.Provide(e.models.SystemTables()...)
 	if e.alerts, err = alert.Open(ctx, storage.Catalog, e.node, storage.Logger, config.Alerts); err != nil {
 		return err
 	}
@@ -183,6 +189,10 @@ func (e *Engine) open(ctx context.Context, config Config) (err error) {
 	}
 	e.alerts.Start(e.live, e.node == nil || !config.Offline)
 	e.atClose(e.alerts.Close)
+	if e.node == nil || !config.Offline {
+		e.models.Start()
+		e.atClose(e.models.Close)
+	}
 	if !config.Offline {
 		e.startConnectors()
 	}

@@ -108,6 +108,14 @@ func (e *Engine) run(ctx context.Context, text string, request Request) (*Result
 		return e.done(e.createView(ctx, s, text))
 	case *syntax.Drop:
 		return redefine(ctx, e, e.drop, s)
+	case *syntax.CreateModel:
+		return e.done(e.createModel(ctx, s))
+	case *syntax.DropModel:
+		return redefine(ctx, e, e.dropModel, s)
+	case *syntax.ShowModels:
+		return e.showModels(), nil
+	case *syntax.ShowCreateModel:
+		return e.showStatement(e.modelStatement(s.Name))
 	case *syntax.CreateAlert:
 		return redefine(ctx, e, e.alerts.Create, s)
 	case *syntax.DropAlert:
@@ -212,7 +220,7 @@ func (e *Engine) numbers(ctx context.Context, q *syntax.Query, params []duck.Par
 }
 
 func (e *Engine) compact(ctx context.Context) error {
-	return errors.Join(e.expire(ctx, true), e.log.Compact(ctx), e.keeper.Compact(ctx), e.log.Catalog.Shrink(ctx))
+	return errors.Join(e.expire(ctx, true), e.log.Compact(ctx), e.keeper.Compact(ctx), e.models.Checkpoint(ctx, e.defining), e.log.Catalog.Shrink(ctx))
 }
 
 func (e *Engine) done(err error) (*Result, error) {

@@ -89,5 +89,8 @@ func (e *Engine) expireStream(ctx context.Context, id int64) error {
 			return fmt.Errorf("view %s may need what they contribute, and is broken: %w", v.Name, v.Broken)
 		}
 	}
+	if err := e.models.Expire(ctx, id, end); err != nil {
+		return err
+	}
 	return e.keeper.Expire(ctx, id, end)
 }

@@ -25,6 +25,7 @@ func (e follower) Follow(entry *catalog.Entry) error {
 	if e.keeper.Follow(entry); redefines {
 		e.log.Reveal()
 		e.runner.Follow(change, entry.Whole)
+		e.models.Reconcile()
 	}
 	if entry.Node == e.node.ID {
 		for _, segment := range change.Segments {

@@ -24,7 +24,7 @@ func (e *Engine) purge(ctx context.Context, s *syntax.Purge) (*Result, error) {
 		return nil, err
 	}
 	defer hold.Release()
-	for _, step := range []func(context.Context) error{e.keeper.Purge, e.log.Files.Drain, e.node.Drain, e.log.Catalog.Scrub} {
+	for _, step := range []func(context.Context) error{e.keeper.Purge, e.purgeModels, e.log.Files.Drain, e.node.Drain, e.log.Catalog.Scrub} {
 		if err := step(ctx); err != nil {
 			return nil, err
 		}

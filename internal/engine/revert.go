@@ -105,7 +105,7 @@ func (e *Engine) explainRevert(objects *query.Objects, reversal *eventlog.Revers
 		for _, effect := range reversal.Effects {
 			var views []string
 			for _, v := range objects.Dependents(effect.Stream.Name) {
-				views = append(views, v.Name)
+				views = append(views, v.Label())
 			}
 			slices.Sort(views)
 			list := func(action string, ids span.Set) {

@@ -49,6 +49,9 @@ func (e *Engine) showCreate(ctx context.Context, s *syntax.ShowCreate) (*Result,
 	if stream := e.log.Snapshot().Find(s.Name.Text); stream != nil {
 		return e.showStatement(syntax.FormatCreateStream(stream.Name, stream.Columns, stream.Key, optionsOf(&stream.Definition)), nil)
 	}
+	if v := objects.Model(s.Name.Text); v != nil {
+		return e.showStatement(v.Query, nil)
+	}
 	for _, spell := range []func(syntax.Name) (string, error){
 		e.alerts.Statement, e.connectors[syntax.AsSource].Statement, e.connectors[syntax.AsSink].Statement,
 	} {

@@ -73,6 +73,9 @@ func (s *Stream) Declared() *Stream { return newStream(s.ID, s.Name, s.Definitio
 // erased returns the rows that no new file holds.
 func (s *Stream) erased() span.Set { return s.Purged.Plus(span.Union(span.Range{To: s.Expired})) }
 
+// Withdrawn returns the rows that are reverted, deleted or purged, whether or not they have expired.
+func (s *Stream) Withdrawn() span.Set { return s.undone.Plus(s.Purged) }
+
 func (s *Stream) hide(undone span.Set) { s.undone, s.Hidden = undone, undone.Plus(s.erased()) }
 
 func (s *Stream) erasure() catalog.Erasure {

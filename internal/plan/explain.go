@@ -94,6 +94,9 @@ func (v *View) explain(why map[string]whyNot, setback whyNot) {
 			step = Step{"read", "the view " + name}
 		case input.Relation.Kind == Table:
 			step = Step{"read", "the table " + name}
+		case input.Relation.Kind == Model:
+			inputs[i] = input.Relation.Signature.Model
+			step = Step{"read", "the model " + inputs[i]}
 		case input.Relation.Kind == System:
 			step.Detail = "sys." + name + " is read again"
 		}

@@ -48,6 +48,7 @@ func loadFunctions(db *duck.DB) (functions, error) {
 	defer table.Close()
 	// The binder knows these without the catalog.
 	known := functions{"unnest": {}, "unlist": {}, "date": {}, "ifnull": {}}
+	known[predict], known[choose] = function{}, function{volatile: true}
 	for row := range table.Rows() {
 		name := row.Value(0).String()
 		if !slices.Contains(refused, name) && !slices.ContainsFunc(refusedPrefixes, func(p string) bool { return strings.HasPrefix(name, p) }) {
@@ -138,7 +139,7 @@ func (f functions) looksBeyondRow(e *syntax.Expr) bool {
 	case syntax.Window, syntax.SubqueryExpr, syntax.Star, syntax.Positional, syntax.Parameter:
 		return true
 	}
-	return f.isAggregate(e) || f.isVolatile(e) || readsClock(e) || isGrouping(e) || isExpander(e)
+	return f.isAggregate(e) || f.isVolatile(e) || readsClock(e) || isGrouping(e) || isExpander(e) || callsModel(e)
 }
 
 func isGrouping(e *syntax.Expr) bool { return e.Type == "GROUPING_FUNCTION" }

@@ -29,6 +29,8 @@ const (
 	Table
 	ViewKind
 	System
+	// Model is not in FROM, but in predict and choose.
+	Model
 )
 
 // Relation is something that a query can read.
@@ -38,6 +40,8 @@ type Relation struct {
 	Columns      []Column
 	// Body is set for a view whose query a reader may take in as its own.
 	Body *Body
+	// Signature is set for a Model.
+	Signature *Signature
 }
 
 // Body is a view's query, and what its names mean. A materialized view offers it only if its rows are raw rows.
@@ -64,6 +68,8 @@ type Input struct {
 	States bool
 	// Guard, if set, must be put around the stream's rows.
 	Guard *Guard
+	// Draws says that a Model is asked to choose, and not to predict.
+	Draws bool
 
 	// withheld names the hidden columns that the query does not mention, and so is not even offered.
 	withheld []string
@@ -154,6 +160,9 @@ func (t *Template) EmptyInputs() []string {
 	inputs := make([]string, len(t.Inputs))
 	for i, input := range t.Inputs {
 		inputs[i] = NoRows(input.Relation.Columns)
+		if input.Relation.Kind == Model {
+			inputs[i] = duck.NoCallback
+		}
 		if input.Fold != nil {
 			inputs[i] = input.Fold.EmptySQL()
 		}

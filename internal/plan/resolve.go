@@ -73,7 +73,7 @@ func (r *resolved) query(q *syntax.Query, scope []scopedCTE) *syntax.Query {
 func nameSubqueries(items []*syntax.Expr) []*syntax.Expr {
 	items = slices.Clone(items)
 	for i, item := range items {
-		if item.Alias == "" && (item.Has(isClass(syntax.SubqueryExpr)) || item.Has(isSketch)) && !item.Has(isClass(syntax.Star)) {
+		if item.Alias == "" && (item.Has(isClass(syntax.SubqueryExpr)) || item.Has(isSketch) || item.Has(callsModel)) && !item.Has(isClass(syntax.Star)) {
 			items[i] = item.As(item.SQL())
 		}
 	}
@@ -86,6 +86,9 @@ func (r *resolved) mapper(scope []scopedCTE) syntax.Mapper {
 	m.Expr = func(e *syntax.Expr) *syntax.Expr {
 		if e.Class == syntax.Function || e.Class == syntax.Window {
 			r.fail(r.functions.check(e))
+		}
+		if callsModel(e) {
+			r.fail(r.resolveModel(e))
 		}
 		if isSketch(e) {
 			return r.sketch(m.InExpr(e))

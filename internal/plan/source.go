@@ -221,6 +221,8 @@ func (r *resolved) whyNotRowwise(e *syntax.Expr) whyNot {
 	switch {
 	case e.Has(readsClock):
 		return because("%s reads the clock for each raw row", e.SQL())
+	case e.Has(callsModel):
+		return because("%s changes for each raw row as the model learns", e.SQL())
 	case e.Has(isClass(syntax.Window)):
 		return "a window function runs over its raw rows"
 	case e.Has(isClass(syntax.SubqueryExpr)):

@@ -31,6 +31,9 @@ func (r *resolved) numbered(q *syntax.Query) (t *Template, numbers map[int]int, 
 	var m syntax.Mapper
 	m.Expr = func(e *syntax.Expr) *syntax.Expr {
 		t.UsesClock = t.UsesClock || readsClock(e)
+		if callsModel(e) && r.err == nil {
+			return r.callback(m.InExpr(e), t)
+		}
 		return m.InExpr(e)
 	}
 	m.Query = func(q *syntax.Query) *syntax.Query {

@@ -94,7 +94,7 @@ func (p *Planner) View(ctx context.Context, q *syntax.Query, catalog Catalog) (*
 			err = p.sameTypes(ctx, finish, columns)
 		}
 		if err == nil {
-			v.Finish, v.Steps, v.Rowwise, v.Linear = finish, f.steps, f.rowwise, r.isLinear(rewritten)
+			v.Finish, v.Steps, v.Rowwise, v.Linear = finish, f.steps, f.rowwise, r.isLinear(rewritten) && !slices.ContainsFunc(finish.Inputs, Input.isModel)
 			v.explain(f.why, setback)
 			return v, ctx.Err()
 		}

@@ -84,6 +84,8 @@ func (b *binder) input(input plan.Input, commit int64, owner *View) (string, err
 		return rows, err
 	case input.Relation.Kind == plan.Table:
 		return b.readTable(input, commit)
+	case input.Relation.Kind == plan.Model:
+		return b.lendModel(input, commit)
 	case input.Relation.Kind == plan.System:
 		return b.system(input, commit)
 	default:

@@ -78,11 +78,11 @@ func (r *Runner) With(ctx context.Context, definition catalog.View) (*Objects, e
 	d := r.newDefiner(ctx, r.Objects().views, definitions)
 	for i, each := range definitions {
 		d.define(schema.NameKey(each.Name))
-		switch err := d.objects.View(each.Name).Broken; {
+		switch err := d.objects.derived(each.Name).Broken; {
 		case err != nil && i == 0:
 			return nil, err
 		case err != nil:
-			return nil, fault.New(fault.Conflict, "view %s reads %s and would break: %v", each.Name, definition.Name, err)
+			return nil, fault.New(fault.Conflict, "view %s reads %s and would break: %v", each.Name, d.objects.derived(definition.Name).Label(), err)
 		}
 	}
 	return r.openWhole(d.objects, definitions)
@@ -100,13 +100,13 @@ func (r *Runner) Altered(ctx context.Context, stream *eventlog.Stream) (*Objects
 	d.objects.streams[schema.NameKey(stream.Name)] = stream.Declared()
 	for _, old := range dependents {
 		d.define(schema.NameKey(old.Name))
-		v := d.objects.View(old.Name)
+		v := d.objects.derived(old.Name)
 		if v.Broken == nil && !slices.EqualFunc(v.Plan.Columns, old.Plan.Columns, func(a, b plan.Column) bool { return a.Name == b.Name }) {
 			v.Broken = errors.New("its columns would change")
 		}
 		if v.Broken != nil {
-			return nil, fault.New(fault.Conflict, "view %s reads %s and would break: %v", old.Name, stream.Name, v.Broken).
-				WithHint("replace or drop the view first")
+			return nil, fault.New(fault.Conflict, "%s %s reads %s and would break: %v", old.Kind(), old.Declared(), stream.Name, v.Broken).
+				WithHint("replace or drop the %s first", old.Kind())
 		}
 	}
 	return r.openWhole(d.objects, definitions)
@@ -116,8 +116,8 @@ func (r *Runner) Altered(ctx context.Context, stream *eventlog.Stream) (*Objects
 func (r *Runner) openWhole(objects *Objects, changed []catalog.View) (*Objects, error) {
 	objects, snapshot := r.openFolds(objects), r.log.Snapshot()
 	for _, definition := range changed {
-		old := r.Objects().View(definition.Name)
-		if err := objects.View(definition.Name).Whole(snapshot); err != nil && (old == nil || old.Query != definition.Query || old.Whole(snapshot) == nil) {
+		old := r.Objects().derived(definition.Name)
+		if err := objects.derived(definition.Name).Whole(snapshot); err != nil && (old == nil || old.Query != definition.Query || old.Whole(snapshot) == nil) {
 			r.Abandon(objects)
 			return nil, fmt.Errorf("view %s: %w", definition.Name, err)
 		}
@@ -231,6 +231,8 @@ func (d *definer) Lookup(schemaName, name string) (plan.Relation, error) {
 			return plan.Relation{}, fault.New(fault.Invalid, "view %s would read itself", name)
 		}
 		d.define(key)
+	} else if schemaName == plan.ModelSchema {
+		d.define(schema.NameKey(ModelName(name)))
 	}
 	return d.objects.Lookup(schemaName, name)
 }
@@ -264,6 +266,9 @@ func (d *definer) define(key string) {
 
 // plan also notes, in a new definition, the columns that it sees.
 func (d *definer) plan(v *View) (planned *plan.View, err error) {
+	if v.IsModel() {
+		return d.planModel(v)
+	}
 	if v.parsed, err = d.parser.ParseQuery(d.ctx, v.Query); err != nil {
 		return nil, err
 	}

@@ -9,7 +9,7 @@ import (
 	"github.com/freshetdb/freshet/internal/view"
 )
 
-// leaf is a fold, table, stream or system table that a standing query reads, through any views.
+// leaf is a fold, table, stream, model or system table that a standing query reads, through any views.
 type leaf struct {
 	path  string
 	input plan.Input
@@ -109,6 +109,18 @@ func (r *Reading) foldOf(l leaf) *view.Fold {
 	return table.Fold
 }
 
+// rawStream names the stream whose rows a leaf reads or has learned, if there is one.
+func (l leaf) rawStream() string {
+	switch relation := l.input.Relation; relation.Kind {
+	case plan.Stream:
+		return relation.Name
+	case plan.Model:
+		return relation.Signature.Stream
+	default:
+		return ""
+	}
+}
+
 // Moment is what a standing query read at one commit.
 type Moment struct {
 	Commit int64
@@ -122,8 +134,8 @@ func (r *Reading) Moment(s *Standing) (*Moment, error) {
 		exist := true
 		if l.input.Fold != nil {
 			m.inputs[i], exist = r.foldOf(l).Inputs(r.Snapshot)
-		} else if l.input.Relation.Kind == plan.Stream {
-			m.inputs[i].Streams = []*eventlog.Stream{r.Snapshot.Find(l.input.Relation.Name)}
+		} else if name := l.rawStream(); name != "" {
+			m.inputs[i].Streams = []*eventlog.Stream{r.Snapshot.Find(name)}
 			exist = m.inputs[i].Streams[0] != nil
 		}
 		if !exist {

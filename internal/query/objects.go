@@ -18,7 +18,7 @@ import (
 	"github.com/freshetdb/freshet/internal/view"
 )
 
-// View is a planned view.
+// View is a planned view or model.
 type View struct {
 	catalog.View
 	Plan *plan.View
@@ -28,6 +28,8 @@ type View struct {
 	Reasons []string
 	// Broken says why a stored definition could not be planned. Plan is then nil.
 	Broken error
+	// Signature is set for a model.
+	Signature *plan.Signature
 
 	db        *duck.DB
 	parsed    *syntax.Query
@@ -51,10 +53,20 @@ type Objects struct {
 }
 
 // View returns the view with a name in any letter case, or nil.
-func (o *Objects) View(name string) *View { return o.views[schema.NameKey(name)] }
+func (o *Objects) View(name string) *View {
+	if v := o.derived(name); v != nil && !v.IsModel() {
+		return v
+	}
+	return nil
+}
+
+// derived returns a view or a model, by its View's name.
+func (o *Objects) derived(name string) *View { return o.views[schema.NameKey(name)] }
 
 // Views lists the views by name.
-func (o *Objects) Views() []*View {
+func (o *Objects) Views() []*View { return slices.DeleteFunc(o.allDerived(), (*View).IsModel) }
+
+func (o *Objects) allDerived() []*View {
 	return slices.SortedFunc(maps.Values(o.views), func(a, b *View) int { return strings.Compare(a.Name, b.Name) })
 }
 
@@ -69,13 +81,13 @@ func (o *Objects) StreamID(name string) int64 {
 	return 0
 }
 
-// Identify returns a name as it was declared, and "stream", "table" or "view". The kind is empty if it means nothing.
+// Identify returns a name as it was declared, and "stream", "table", "view" or "model". The kind is empty if it means nothing.
 func (o *Objects) Identify(name string) (declared, kind string) {
 	if stream := o.streams[schema.NameKey(name)]; stream != nil {
 		return stream.Name, stream.Kind()
 	}
-	if v := o.View(name); v != nil {
-		return v.Name, "view"
+	if v := o.derived(name); v != nil {
+		return v.Declared(), v.Kind()
 	}
 	return name, ""
 }
@@ -99,11 +111,13 @@ func (o *Objects) Lookup(schemaName, name string) (plan.Relation, error) {
 		names := slices.Sorted(maps.Keys(o.system))
 		return plan.Relation{}, fault.New(fault.NotFound, "there is no table sys.%s", name).
 			WithHint("sys has %s", strings.Join(names, ", ")).Suggest(name, names)
+	case schemaName == plan.ModelSchema:
+		return o.lookupModel(name)
 	case schemaName != "":
 		return plan.Relation{}, fault.New(fault.NotFound, "there is no schema %q", schemaName).Suggest(schemaName, []string{systemSchema})
 	case o.streams[key] != nil:
 		return relationOf(o.streams[key]), nil
-	case o.views[key] == nil:
+	case o.View(name) == nil:
 		return plan.Relation{}, o.NotFound("stream or view", name)
 	case o.views[key].Broken != nil:
 		return plan.Relation{}, o.views[key].Broken
@@ -118,7 +132,7 @@ func (o *Objects) NotFound(kind, name string) *fault.Error {
 	for _, stream := range o.streams {
 		names = append(names, stream.Name)
 	}
-	for _, v := range o.views {
+	for _, v := range o.Views() {
 		names = append(names, v.Name)
 	}
 	for table := range o.system {
@@ -144,11 +158,11 @@ func planColumns(columns []schema.Column) []plan.Column {
 	return planned
 }
 
-// Dependents lists the views that read an object, directly or through other views.
+// Dependents lists the views and models that read an object, directly or through others.
 func (o *Objects) Dependents(name string) []*View {
 	var found []*View
 	for next := []string{name}; len(next) > 0; next = next[1:] {
-		for _, v := range o.Views() {
+		for _, v := range o.allDerived() {
 			if v.reads(next[0]) && !slices.Contains(found, v) {
 				found, next = append(found, v), append(next, v.Name)
 			}

@@ -211,9 +211,7 @@ func (r *Reading) DescribeWith(ctx context.Context, template *plan.Template, typ
 			samples[i] = duck.Typed(typeName, text)
 		}
 	}
-	if len(inputs) > 0 {
-		inputs[0] = duck.Mentioning(samples, inputs[0])
-	}
+	template.Mention(samples, inputs)
 	columns, err := r.log.DB.DescribeWith(ctx, template.SQL(inputs), samples)
 	if err != nil && slices.Contains(types, "VARCHAR") { // some functions take only certain words
 		for i, typeName := range types {

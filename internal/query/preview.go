@@ -72,7 +72,7 @@ func (p *Preview) Impacts(ctx context.Context) (impacts []Impact) {
 		impacts, views = append(impacts, impact), append(views, p.before.Objects.Dependents(effect.Stream.Name)...)
 	}
 	slices.SortFunc(views, func(a, b *View) int { return strings.Compare(a.Name, b.Name) })
-	for _, v := range slices.Compact(views) {
+	for _, v := range slices.DeleteFunc(slices.Compact(views), (*View).IsModel) {
 		impacts = append(impacts, p.count(ctx, v.Name))
 	}
 	return impacts

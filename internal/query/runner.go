@@ -21,6 +21,8 @@ type Runner struct {
 	keeper  *view.Keeper
 	parser  *syntax.Parser
 	planner *plan.Planner
+	// Learners is set before Recover.
+	Learners Learners
 
 	// systemColumns has every table of sys, and provided those whose rows come from above.
 	systemColumns map[string][]schema.Column
@@ -140,9 +142,7 @@ func (r *Reading) Run(ctx context.Context, template *plan.Template, params []duc
 			return err
 		}
 		r.leaveFolds()
-		if len(inputs) > 0 {
-			inputs[0] = duck.Mentioning(params, inputs[0])
-		}
+		template.Mention(params, inputs)
 		if err := use(b.conn, template.SQL(inputs)); err != nil {
 			return template.Placed(inputs, err)
 		}

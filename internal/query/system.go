@@ -71,7 +71,7 @@ func (b *binder) system(input plan.Input, commit int64) (string, error) {
 	case "views":
 		b.listViews(rows)
 	default:
-		if err := b.provided[name].List(b.ctx, rows); err != nil {
+		if err := b.provide(b.provided[name], input.Bounds, rows); err != nil {
 			return "", err
 		}
 	}

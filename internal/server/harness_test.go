@@ -52,6 +52,7 @@ const objects = `
 	CREATE SINK archive FROM idle WITH (connector = 'file', path = 'archive', format = 'csv');
 	CREATE STREAM faults (n INTEGER);
 	CREATE ALERT faulty WITH (key = 'n', clear = 'manual') AS FROM faults;
+	CREATE MODEL usual FROM faults WITH (algorithm = 'anomaly', features = 'n');
 	INSERT INTO events VALUES (1);
 	INSERT INTO zones VALUES (1, 'north');
 	INSERT INTO faults VALUES (1), (2)`

@@ -2,6 +2,7 @@ package syntax
 
 import (
 	"context"
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -131,6 +132,7 @@ func (c *cursor) readOptions(allowSecrets bool) (options Options) {
 		name := c.name()
 		c.expect("=")
 		secret := allowSecrets && c.accept("secret (")
+		c.joinNumber()
 		if c.token.kind != textToken && c.token.kind != wordToken || secret && c.token.text == "" {
 			c.fail(c.unexpected("a value"))
 		}
@@ -140,6 +142,16 @@ func (c *cursor) readOptions(allowSecrets bool) (options Options) {
 		}
 	})
 	return options
+}
+
+var numberAhead = regexp.MustCompile(`^-?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?`)
+
+// joinNumber makes one word of a number that the lexer cuts at its sign or its point.
+func (c *cursor) joinNumber() {
+	if number := numberAhead.FindString(c.lexer.source[c.token.start:]); c.lexer.err == nil && c.token.start+len(number) > c.token.end {
+		c.token.kind, c.token.text, c.token.end = wordToken, number, c.token.start+len(number)
+		c.lexer.at = c.token.end
+	}
 }
 
 // until takes the text up to the end, or to a token outside all brackets at which to stop.

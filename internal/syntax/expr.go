@@ -28,6 +28,8 @@ const (
 	SubqueryExpr = "SUBQUERY"
 	// Verbatim is ours: SQL that no user wrote.
 	Verbatim = "verbatim"
+	// Slot is ours too: it is to a value what a Hole is to a table, and Index is its input's number.
+	Slot = "slot"
 )
 
 // Expr is any expression. Its class says which fields are set.

@@ -69,7 +69,7 @@ func TestOnlyASelectFitsTheTree(t *testing.T) {
 		"FROM t JOIN BY (TYPE mark) u ON true":                        fault.Unsupported,
 		"PIVOT t ON a USING sum(b)":                                   fault.Unsupported,
 		"MERGE t":                                                     fault.Unsupported,
-		"CREATE MODEL m FROM t WITH (algorithm = 'tree')":             fault.Unsupported,
+		"CREATE MODEL m WITH (algorithm = 'tree')":                    fault.Syntax,
 		"SELECT 1; SELECT 2":                                          fault.Syntax,
 		"REVERT COMMITS WHERE true) UNION (SELECT 1":                  fault.Syntax,
 		"REVERT COMMITS WHERE tag = 'x' ORDER BY \"commit\" LIMIT 1 ": fault.Syntax,

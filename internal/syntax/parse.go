@@ -46,6 +46,9 @@ func (c *cursor) statement() Statement {
 	if s := c.connectorStatement(); s != nil {
 		return s
 	}
+	if s := c.modelStatement(); s != nil {
+		return s
+	}
 	if s := c.tokenStatement(); s != nil {
 		return s
 	}
@@ -119,9 +122,6 @@ func (c *cursor) statement() Statement {
 }
 
 func (c *cursor) objectKind() ObjectKind {
-	if c.is("MODEL") {
-		c.fail(fault.New(fault.Unsupported, "%ss are not supported", strings.ToLower(c.token.text)).At(c.token.start))
-	}
 	return objectKinds[c.expect("STREAM", "TABLE", "MATERIALIZED VIEW", "VIEW")]
 }
 

@@ -92,6 +92,8 @@ func (p *printer) expr(e *Expr) {
 		p.star(e)
 	case SubqueryExpr:
 		p.subquery(e)
+	case Slot:
+		p.holes = append(p.holes, mark{p.out.Len(), e.Index})
 	case Verbatim:
 		p.write(e.Text)
 	case Default:

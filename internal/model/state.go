@@ -1,0 +1,156 @@
+package model
+
+import (
+	"context"
+	"encoding/binary"
+	"fmt"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/zeebo/xxh3"
+	"golang.org/x/sync/semaphore"
+
+	"github.com/freshetdb/freshet/internal/cluster"
+	"github.com/freshetdb/freshet/internal/eventlog"
+	"github.com/freshetdb/freshet/internal/model/learn"
+	"github.com/freshetdb/freshet/internal/span"
+)
+
+// model is safe for concurrent use.
+type model struct {
+	*Manager
+	*definition
+	streamID int64
+	duty     *cluster.Duty
+	gone     atomic.Bool
+	// trouble is why the duty last failed, if it did.
+	trouble atomic.Pointer[error]
+
+	// learning is held to go on from the newest state, so that no row is learned twice.
+	learning *semaphore.Weighted
+	mu       sync.Mutex
+	// recent has the newest state last, after some that queries which began before it may want.
+	recent []*state
+}
+
+// state is immutable.
+type state struct {
+	*learn.Model
+	mark
+}
+
+// mark says which rows a state has learned: those before End, less the withdrawn ones that Mask digests.
+type mark struct {
+	End  int64  `json:"end"`
+	Mask string `json:"mask"`
+}
+
+const (
+	mostRecent = 4
+	// longestStep bounds the rows that are learned without a pause, for which files are held.
+	longestStep = 1 << 20
+)
+
+// stream returns nil if it was dropped.
+func (m *model) stream() *eventlog.Stream { return m.log.Visible().Stream(m.streamID) }
+
+func (m *model) markOf(stream *eventlog.Stream, end int64) mark {
+	var withdrawn []byte
+	for _, r := range stream.Withdrawn().Within(span.Range{From: m.From, To: end}) {
+		withdrawn = binary.AppendVarint(binary.AppendVarint(withdrawn, r.From), r.To)
+	}
+	return mark{end, fmt.Sprintf("%x", xxh3.Hash128(withdrawn).Bytes())}
+}
+
+// agrees reports whether a state can go on to the end of a stream.
+func (m *model) agrees(k mark, stream *eventlog.Stream) bool {
+	return stream.Expired <= k.End && k.End <= stream.End && m.markOf(stream, k.End) == k
+}
+
+// nearest returns the furthest state that agrees with a stream, among those in memory and one more that may be nil.
+func (m *model) nearest(stream *eventlog.Stream, best *state) *state {
+	m.mu.Lock()
+	recent := slices.Clone(m.recent)
+	m.mu.Unlock()
+	for _, s := range slices.Backward(recent) {
+		if (best == nil || s.End > best.End) && m.agrees(s.mark, stream) {
+			best = s
+		}
+	}
+	return best
+}
+
+// leads reports whether a state with some mark would be the newest.
+func (m *model) leads(k mark) bool {
+	now := m.stream()
+	if now == nil || !m.agrees(k, now) {
+		return false
+	}
+	newest := m.nearest(now, nil)
+	return newest == nil || newest.End < k.End
+}
+
+// keep takes a state, which may be nil, if it is the newest.
+func (m *model) keep(s *state) {
+	if s == nil || !m.leads(s.mark) {
+		return
+	}
+	m.mu.Lock()
+	older := slices.Clone(m.recent)
+	if m.recent = append(m.recent, s); len(m.recent) > mostRecent {
+		m.recent = slices.Delete(m.recent, 1, 2)
+	}
+	m.mu.Unlock()
+	if len(older) > 0 {
+		// The mark, and not the state, so that a slow reader keeps no more than mostRecent alive.
+		superseded := older[len(older)-1].mark
+		m.log.Files.AfterReaders(func() {
+			m.forget(func(old *state) bool { return old.mark == superseded && old != m.recent[len(m.recent)-1] })
+		})
+	}
+}
+
+func (m *model) forget(due func(*state) bool) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.recent = slices.DeleteFunc(slices.Clone(m.recent), due)
+}
+
+// at returns the model of a stream's live rows. The caller holds the stream's files.
+func (m *model) at(ctx context.Context, stream *eventlog.Stream) (s *state, err error) {
+	for err == nil && (s == nil || s.End < stream.End) {
+		s, err = m.advance(ctx, stream, s)
+	}
+	return s, err
+}
+
+// advance goes some of the way, from a state that may be nil or from a better one. Its steps shorten as the end comes near,
+// which is where checkpoints are worth most.
+func (m *model) advance(ctx context.Context, stream *eventlog.Stream, from *state) (_ *state, err error) {
+	if from = m.nearest(stream, from); from != nil && from.End == stream.End {
+		return from, nil
+	}
+	if m.leads(m.markOf(stream, stream.End)) {
+		if err := m.learning.Acquire(ctx, 1); err != nil {
+			return nil, err
+		}
+		defer m.learning.Release(1)
+		from = m.nearest(stream, from)
+	}
+	if from == nil || stream.End-from.End > m.tuning.CheckpointRows {
+		if from, err = m.restore(ctx, stream, from); err != nil {
+			return nil, err
+		}
+	}
+	if left := stream.End - from.End; left > 0 {
+		end := from.End + min(left, max(left/2, m.tuning.CheckpointRows), longestStep)
+		next := &state{from.Fork(), m.markOf(stream, end)}
+		if err := m.teach(ctx, next.Model, stream, stream.Live(span.Range{From: from.End, To: end})); err != nil {
+			return nil, err
+		}
+		from = next
+	}
+	m.keep(from)
+	return from, nil
+}
