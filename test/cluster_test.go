@@ -28,7 +28,11 @@ type twoNodes struct {
 }
 
 func openTwoNodes(t *testing.T, config engine.Config) twoNodes {
-	c := twoNodes{catalog: servers.Postgres.Shared(t), store: objects.Shared(t)}
+	return openTwoNodesOn(t, servers.Postgres.Shared(t), config)
+}
+
+func openTwoNodesOn(t *testing.T, catalog *servers.Database, config engine.Config) twoNodes {
+	c := twoNodes{catalog: catalog, store: objects.Shared(t)}
 	config.Cluster.Store = "s3://" + objects.Bucket + "/" + c.catalog.Name
 	// No node is ever taken for dead, and files go as soon as the rules allow.
 	config.Cluster.Config = cluster.Config{Catalog: c.catalog.URL, Timeout: time.Minute, Beat: 50 * time.Millisecond, KeepRetired: time.Nanosecond}

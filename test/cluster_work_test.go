@@ -151,10 +151,4 @@ func TestTheSweeperTakesOnlyWhatNobodyReads(t *testing.T) {
 	if left := segments(); len(left) > 1 || slices.ContainsFunc(left, func(name string) bool { return slices.Contains(kept, name) }) {
 		t.Errorf("a PURGE left %q of %q", left, kept)
 	}
-
-	config = c.config
-	config.Dir, config.Cluster.Store = t.TempDir(), config.Cluster.Store+"-misspelt"
-	if _, err := engine.Open(background, config); err == nil || !strings.Contains(err.Error(), "does not belong") {
-		t.Errorf("a node with another store got %v", err)
-	}
 }

@@ -60,7 +60,7 @@ func (c *Cache) Put(ctx context.Context, file File, localPath string) error {
 		return os.Rename(localPath, c.dir.path(file.Name))
 	}
 	if err := c.registry.Register(ctx, file.Name); err != nil {
-		return err
+		return errors.Join(err, c.registry.Abandon(ctx, file.Name)) // it may have been registered all the same
 	}
 	c.mu.Lock()
 	c.uploads[file.Name] = true

@@ -113,6 +113,8 @@ func (s *Shared) Since(ctx context.Context, after Position) (News, error) {
 
 // Whole reads the catalog as one entry.
 func (s *Shared) Whole(ctx context.Context) (*Entry, error) {
+	ctx, cancel := context.WithTimeout(ctx, 4*patience)
+	defer cancel()
 	entry := &Entry{Whole: true, Change: &Change{}}
 	tx, err := s.db.BeginTx(ctx, &sql.TxOptions{Isolation: sql.LevelRepeatableRead, ReadOnly: true})
 	if err != nil {

@@ -18,9 +18,9 @@ func (s *Shared) Register(ctx context.Context, name string) error {
 	return s.exec(ctx, "INSERT INTO loose (name, node) VALUES ($1, $2)", name, s.node)
 }
 
-// Abandon leaves a registered file to the sweeper, unless it has been committed.
-func (s *Shared) Abandon(ctx context.Context, name string) error {
-	return s.exec(ctx, "UPDATE loose SET retired = 0 WHERE name = $1 AND retired IS NULL", name)
+// GiveUp leaves registered files to the sweeper, but for those that have been committed. A later commit of one fails.
+func (s *Shared) GiveUp(ctx context.Context, names []string) error {
+	return s.exec(ctx, "UPDATE loose SET retired = 0 WHERE name = ANY ($1) AND retired IS NULL", names)
 }
 
 // Sweepable returns some files that no node can be reading, and that have been loose for some time.

@@ -35,7 +35,7 @@ CREATE TABLE loads (stream BIGINT, digest TEXT, number BIGINT, PRIMARY KEY (stre
 CREATE TABLE records (kind TEXT, key TEXT COLLATE "C", value TEXT, PRIMARY KEY (kind, key));
 CREATE TABLE partials (name TEXT PRIMARY KEY, bytes BIGINT, checksum TEXT, fold TEXT, contents TEXT);
 
-CREATE TABLE cluster (id TEXT NOT NULL, format INTEGER NOT NULL);
+CREATE TABLE cluster (id TEXT NOT NULL, format INTEGER NOT NULL, has_store BOOLEAN NOT NULL DEFAULT false);
 CREATE TABLE journal (version BIGINT PRIMARY KEY, entry BYTEA NOT NULL);
 ALTER TABLE journal ALTER entry SET STORAGE EXTERNAL;
 ALTER TABLE inline ALTER data SET STORAGE EXTERNAL;
@@ -97,10 +97,13 @@ func connectPostgres(ctx context.Context, url, node string) (*Shared, error) {
 	}
 	s := &Shared{node: node}
 	settings := config.ConnConfig.RuntimeParams
-	settings["search_path"] = cmp.Or(settings["search_path"], defaultSchema)
-	settings["application_name"], settings["default_transaction_isolation"] = sessionPrefix+node, "read committed"
+	searchPath := cmp.Or(settings["search_path"], defaultSchema)
+	delete(settings, "search_path")
+	settings["application_name"] = sessionPrefix + node
 	config.ConnConfig.ConnectTimeout = cmp.Or(config.ConnConfig.ConnectTimeout, 5*time.Second)
-	config.ConnConfig.Tracer, config.AfterConnect = &s.meter, insistOnSync
+	config.ConnConfig.Tracer, config.ConnConfig.AfterConnect = &s.meter, setUpSession(searchPath)
+	// A replica would let reads miss writes that were acknowledged.
+	config.ConnConfig.ValidateConnect = pgconn.ValidateConnectTargetSessionAttrsReadWrite
 	if !strings.Contains(url, "pool_max_conns") {
 		config.MaxConns = 4
 	}
@@ -115,16 +118,24 @@ func connectPostgres(ctx context.Context, url, node string) (*Shared, error) {
 		s.pool.Close()
 		return nil, err
 	}
-	s.database = &database{db: stdlib.OpenDBFromPool(s.pool), explain: s.explain}
-	schema, _, _ := strings.Cut(settings["search_path"], ",")
+	s.database = &database{db: stdlib.OpenDBFromPool(s.pool), explain: s.explain, remote: true}
+	schema, _, _ := strings.Cut(searchPath, ",")
 	s.schema = strings.ToLower(strings.TrimSpace(schema))
 	return s, nil
 }
 
-// insistOnSync keeps acknowledged writes durable on a server that is set up otherwise.
-func insistOnSync(ctx context.Context, conn *pgx.Conn) error {
-	_, err := conn.Exec(ctx, "SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'")
-	return err
+// setUpSession makes the settings that a pooler would refuse at a connection's start. It keeps acknowledged writes
+// durable on a server that is set up otherwise, and has the server give up on a node that is cut off amid a request.
+func setUpSession(searchPath string) pgconn.AfterConnectFunc {
+	const query = `SELECT set_config(name, value, false) FROM (VALUES
+		('search_path', $1), ('default_transaction_isolation', 'read committed'),
+		('synchronous_commit', replace(current_setting('synchronous_commit'), 'off', 'on')),
+		('tcp_keepalives_idle', '10'), ('tcp_keepalives_interval', '5'), ('tcp_user_timeout', '25s')) settings (name, value)`
+	return func(ctx context.Context, conn *pgconn.PgConn) error {
+		ctx, cancel := context.WithTimeout(ctx, patience)
+		defer cancel()
+		return conn.ExecParams(ctx, query, [][]byte{[]byte(searchPath)}, nil, nil, nil).Read().Err
+	}
 }
 
 // NewClusterID returns one that no other catalog has.
@@ -172,6 +183,17 @@ func (s *Shared) prepare(ctx context.Context) error {
 	})
 }
 
+// ChooseStore runs a function unless that has ever succeeded, on any node. The others wait for it.
+func (s *Shared) ChooseStore(ctx context.Context, mark func() error) error {
+	return s.explain(pgx.BeginFunc(ctx, s.pool, func(tx pgx.Tx) error {
+		first, err := tx.Exec(ctx, "UPDATE cluster SET has_store = true WHERE NOT has_store")
+		if err != nil || first.RowsAffected() == 0 {
+			return err
+		}
+		return mark()
+	}))
+}
+
 // Close ends every connection.
 func (s *Shared) Close() error {
 	err := s.database.Close()
@@ -185,8 +207,8 @@ func (s *Shared) explain(err error) error {
 	if _, known := errors.AsType[*fault.Error](err); err == nil || known || errors.Is(err, context.Canceled) {
 		return err
 	}
-	// These classes are lost connections, exhausted resources and an operator's intervention.
-	if refusal, is := errors.AsType[*pgconn.PgError](err); is && !strings.Contains("08 53 57", refusal.Code[:2]) {
+	// These classes are lost connections, exhausted resources, an operator's intervention, and a transaction that is read-only or was idle too long.
+	if refusal, is := errors.AsType[*pgconn.PgError](err); is && !strings.Contains("08 53 57 25", refusal.Code[:2]) {
 		return fmt.Errorf("the catalog: %w", err)
 	}
 	// The idle connections have probably died too.
@@ -196,13 +218,3 @@ func (s *Shared) explain(err error) error {
 
 // Shrink leaves that to PostgreSQL's own vacuum.
 func (s *Shared) Shrink(context.Context) error { return nil }
-
-// Scrub writes again the tables that may have held rows. PostgreSQL's own log and backups are beyond its reach.
-func (s *Shared) Scrub(ctx context.Context) error {
-	for _, statement := range []string{"DELETE FROM journal", "VACUUM FULL journal, inline, keys, records, segments"} {
-		if _, err := s.pool.Exec(ctx, statement); err != nil {
-			return s.explain(err)
-		}
-	}
-	return nil
-}

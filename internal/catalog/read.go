@@ -18,6 +18,8 @@ type database struct {
 	reclaim, rebuild string
 	explain          func(error) error
 	prepared         sync.Map // SQL text to *sql.Stmt
+	// remote says that the server may go silent, and that its driver keeps prepared statements.
+	remote bool
 }
 
 func (d *database) Close() error { return d.db.Close() }
@@ -45,41 +47,49 @@ func (d *database) statement(ctx context.Context, query string) (*sql.Stmt, erro
 	return statement, d.explain(err)
 }
 
+// find runs a short query.
+func find[T any](ctx context.Context, d *database, scan func(*T, *sql.Rows) error, query string, args ...any) (found []T, err error) {
+	var rows *sql.Rows
+	var statement *sql.Stmt
+	if d.remote {
+		ctx, cancel := context.WithTimeout(ctx, patience)
+		defer cancel()
+		rows, err = d.db.QueryContext(ctx, query, args...)
+	} else if statement, err = d.statement(ctx, query); err == nil {
+		rows, err = statement.QueryContext(ctx, args...)
+	}
+	if err == nil {
+		err = collect(rows, &found, scan)
+	}
+	return found, d.explain(err)
+}
+
+func scanOne[T any](value *T, rows *sql.Rows) error { return rows.Scan(value) }
+
 func (d *database) FindKey(ctx context.Context, stream int64, key string) (*Key, error) {
-	statement, err := d.statement(ctx, "SELECT digest, number, time, answer, errors FROM keys WHERE stream = $1 AND key = $2")
-	if err != nil {
+	keys, err := find(ctx, d, func(k *Key, rows *sql.Rows) error {
+		k.Stream, k.Key = stream, key
+		return rows.Scan(&k.Digest, &k.Commit, &k.Time, &k.Answer, &k.Errors)
+	}, "SELECT digest, number, time, answer, errors FROM keys WHERE stream = $1 AND key = $2", stream, key)
+	if len(keys) == 0 {
 		return nil, err
 	}
-	k := &Key{Stream: stream, Key: key}
-	err = statement.QueryRowContext(ctx, stream, key).Scan(&k.Digest, &k.Commit, &k.Time, &k.Answer, &k.Errors)
-	if errors.Is(err, sql.ErrNoRows) {
-		return nil, nil
-	}
-	return k, d.explain(err)
+	return &keys[0], err
 }
 
-func (d *database) FindKeysWithErrors(ctx context.Context, stream int64) (keys []Key, err error) {
-	rows, err := d.db.QueryContext(ctx, "SELECT stream, key, number FROM keys WHERE stream = $1 AND length(errors) > 0", stream)
-	if err != nil {
-		return nil, d.explain(err)
-	}
-	err = collect(rows, &keys, func(k *Key, rows *sql.Rows) error { return rows.Scan(&k.Stream, &k.Key, &k.Commit) })
-	return keys, d.explain(err)
+func (d *database) FindKeysWithErrors(ctx context.Context, stream int64) ([]Key, error) {
+	return find(ctx, d, func(k *Key, rows *sql.Rows) error { return rows.Scan(&k.Stream, &k.Key, &k.Commit) },
+		"SELECT stream, key, number FROM keys WHERE stream = $1 AND length(errors) > 0", stream)
 }
 
-func (d *database) FindLoads(ctx context.Context, stream int64, digest string) (commits []int64, err error) {
-	rows, err := d.db.QueryContext(ctx, "SELECT number FROM loads WHERE stream = $1 AND digest = $2", stream, digest)
-	if err != nil {
-		return nil, d.explain(err)
-	}
-	err = collect(rows, &commits, func(commit *int64, rows *sql.Rows) error { return rows.Scan(commit) })
-	return commits, d.explain(err)
+func (d *database) FindLoads(ctx context.Context, stream int64, digest string) ([]int64, error) {
+	return find(ctx, d, scanOne[int64], "SELECT number FROM loads WHERE stream = $1 AND digest = $2", stream, digest)
 }
 
-func (d *database) ReloadedAcross(ctx context.Context, stream, commit int64) (found bool, err error) {
-	const query = "SELECT EXISTS (SELECT 1 FROM loads WHERE stream = $1 GROUP BY digest HAVING min(number) < $2 AND max(number) > $2)"
-	err = d.db.QueryRowContext(ctx, query, stream, commit).Scan(&found)
-	return found, d.explain(err)
+func (d *database) ReloadedAcross(ctx context.Context, stream, commit int64) (bool, error) {
+	const query = "SELECT digest FROM loads WHERE stream = $1 GROUP BY digest HAVING min(number) < $2 AND max(number) > $2 LIMIT 1"
+	found, err := find(ctx, d, scanOne[string], query, stream, commit)
+	return len(found) > 0, err
 }
 
 func (d *database) Load(ctx context.Context) (*Contents, error) {

@@ -61,22 +61,13 @@ func Records(ctx context.Context, c Catalog, within RecordRange) iter.Seq2[Recor
 	}
 }
 
-func (d *database) FindRecords(ctx context.Context, within RecordRange, limit int) (records []Record, err error) {
+func (d *database) FindRecords(ctx context.Context, within RecordRange, limit int) ([]Record, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
 	// A page is quick, and an interrupt would cost the connection.
-	ctx = context.WithoutCancel(ctx)
-	statement, err := d.statement(ctx, "SELECT kind, key, value FROM records WHERE kind = $1 AND key >= $2 AND key < $3 ORDER BY key LIMIT $4")
-	if err != nil {
-		return nil, err
-	}
-	rows, err := statement.QueryContext(ctx, within.Kind, within.From, within.To, limit)
-	if err != nil {
-		return nil, d.explain(err)
-	}
-	err = collect(rows, &records, func(r *Record, rows *sql.Rows) error { return rows.Scan(&r.Kind, &r.Key, (*[]byte)(&r.Value)) })
-	return records, d.explain(err)
+	return find(context.WithoutCancel(ctx), d, func(r *Record, rows *sql.Rows) error { return rows.Scan(&r.Kind, &r.Key, (*[]byte)(&r.Value)) },
+		"SELECT kind, key, value FROM records WHERE kind = $1 AND key >= $2 AND key < $3 ORDER BY key LIMIT $4", within.Kind, within.From, within.To, limit)
 }
 
 func (s *steps) changeRecords(c *Change) {

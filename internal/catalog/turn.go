@@ -3,9 +3,13 @@ package catalog
 import (
 	"context"
 	"slices"
+	"strconv"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/freshetdb/freshet/internal/fault"
 )
 
 // Turn is a transaction that holds the head, so that no other node can change the catalog. It takes two round trips.
@@ -19,7 +23,8 @@ type Turn struct {
 }
 
 // Begin waits for a turn, and reads what has come after a position. Call End when done with it.
-func (s *Shared) Begin(ctx context.Context, after Position) (*Turn, error) {
+// The server ends a turn that is idle for too long, as when the node has lost this one connection and lives on.
+func (s *Shared) Begin(ctx context.Context, after Position, mostIdle time.Duration) (*Turn, error) {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	conn, err := s.pool.Acquire(ctx)
@@ -28,7 +33,7 @@ func (s *Shared) Begin(ctx context.Context, after Position) (*Turn, error) {
 	}
 	t, batch := &Turn{shared: s, conn: conn}, &pgx.Batch{}
 	batch.Queue("BEGIN")
-	batch.Queue("SELECT FROM head FOR UPDATE")
+	batch.Queue("SELECT set_config('idle_in_transaction_session_timeout', $1, true) FROM head FOR UPDATE", strconv.FormatInt(mostIdle.Milliseconds(), 10))
 	batch.Queue("SELECT (extract(epoch FROM clock_timestamp()) * 1e6)::BIGINT").QueryRow(func(row pgx.Row) error { return row.Scan(&t.Now) })
 	batch.Queue(selectNews, after.Version).Query(func(rows pgx.Rows) (err error) {
 		t.News, err = readNews(rows, after)
@@ -46,7 +51,7 @@ func (t *Turn) Next() *Entry {
 	return &Entry{Position: Position{t.Head.Version + 1, t.Now}, Previous: t.Head, Node: t.shared.node, Change: &Change{}}
 }
 
-// Commit makes an entry from Next so. After an error the journal tells whether it did.
+// Commit makes an entry from Next so. After an error, Settle tells whether it did.
 func (t *Turn) Commit(entry *Entry) error {
 	var todo steps
 	todo.trackFiles(entry)
@@ -74,6 +79,27 @@ func (t *Turn) Commit(entry *Entry) error {
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	defer cancel()
 	return t.shared.explain(t.conn.SendBatch(ctx, batch).Close())
+}
+
+// ErrUnknown is for a change whose commit got no answer.
+var ErrUnknown = fault.New(fault.Unavailable, "the catalog was lost amid a commit, so the change may or may not have been made").
+	WithHint("look before you retry, unless it was a write with an idempotency key")
+
+// Settle, in a turn that began after the previous position of an entry, reports whether that entry was made. It may fail with ErrUnknown.
+func (t *Turn) Settle(entry *Entry) (made bool, err error) {
+	switch {
+	case t.Head == entry.Previous:
+		return false, nil
+	case len(t.Entries) == 0:
+		return false, ErrUnknown
+	case t.Entries[0].Position != entry.Position || t.Entries[0].Node != entry.Node:
+		return false, nil
+	}
+	// A commit that was cut short is visible before a replica has it. A later one waits for the replica.
+	if err := t.Commit(t.Next()); err != nil {
+		return false, ErrUnknown
+	}
+	return true, nil
 }
 
 // End gives up the turn, unless it was committed.

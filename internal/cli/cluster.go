@@ -32,6 +32,8 @@ func checkCluster(config engine.ClusterConfig) error {
 	switch {
 	case (config.Catalog == "") != (config.Store == ""):
 		return misuse("--catalog and --store go together")
+	case config.Catalog == "" && config.Name != "":
+		return misuse("--node needs --catalog and --store")
 	case config.Timeout != 0 && config.Timeout < time.Second:
 		return misuse("--node-timeout is at least 1s")
 	case config.Spark.Address == "":

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync/atomic"
@@ -36,6 +37,7 @@ func (n *Node) beat(ctx context.Context, report string, mayExpel bool) (bool, er
 		}
 	}
 	n.members.Store(&members)
+	n.displaced.Store(slices.ContainsFunc(members, func(m catalog.Member) bool { return m.Name == n.config.Name && m.ID != n.ID }))
 	return slices.ContainsFunc(members, func(m catalog.Member) bool { return m.ID == n.ID }), err
 }
 
@@ -72,8 +74,8 @@ func (n *Node) keepBeating() {
 			}
 		default:
 		}
-		joined, err := n.beat(n.running, report, time.Since(inTouchSince) > n.config.Timeout && time.Since(last) < n.config.Timeout/2)
-		if err != nil || !joined || time.Since(last) > n.config.Timeout/2 {
+		_, err := n.beat(n.running, report, time.Since(inTouchSince) > n.config.Timeout && time.Since(last) < n.config.Timeout/2)
+		if err != nil || time.Since(last) > n.config.Timeout/2 {
 			inTouchSince = time.Now()
 		}
 		last = time.Now()
@@ -88,7 +90,7 @@ func (n *Node) AwaitReaders(ctx context.Context) error {
 	}
 	for version := n.position.Load().Version; ; retry.Sleep(ctx, n.config.Beat/2) {
 		members, err := n.Members(ctx)
-		if err != nil || !slices.ContainsFunc(members, func(m catalog.Member) bool { return m.Horizon < version }) {
+		if err = cmp.Or(err, n.whyBarred()); err != nil || !slices.ContainsFunc(members, func(m catalog.Member) bool { return m.Horizon < version }) {
 			return err
 		}
 	}

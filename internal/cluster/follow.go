@@ -1,11 +1,11 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"time"
 
 	"github.com/freshetdb/freshet/internal/catalog"
-	"github.com/freshetdb/freshet/internal/fault"
 	"github.com/freshetdb/freshet/internal/retry"
 )
 
@@ -21,38 +21,31 @@ func (n *Node) Sync(ctx context.Context) error {
 		return nil
 	}
 	tooEarly := n.syncsBegun.Load()
-	if err := n.syncing.Acquire(ctx, 1); err != nil {
+	if err := n.syncing.enter(ctx); err != nil {
 		return err
 	}
 	var err error
 	if n.syncDone <= tooEarly {
 		number := n.syncsBegun.Add(1)
-		if err = onceMore(func() error { return n.readJournal(ctx) }); err == nil {
+		if err = n.syncing.ask(ctx, func() error { return n.readJournal(ctx) }); err == nil {
 			n.syncDone = number
 		}
 	}
-	if n.syncing.Release(1); err != nil {
+	if n.syncing.leave(); err != nil {
 		return err
 	}
-	return n.follower.CaughtUp(ctx)
-}
-
-// onceMore hides a connection that died while it was idle.
-func onceMore(attempt func() error) error {
-	began := time.Now()
-	err := attempt()
-	if fault.Is(err, fault.Unavailable) && time.Since(began) < time.Second {
-		return attempt()
-	}
-	return err
+	return cmp.Or(n.follower.CaughtUp(ctx), n.whyBarred())
 }
 
 func (n *Node) readJournal(ctx context.Context) error {
-	news, err := n.Since(ctx, *n.position.Load())
-	if err != nil {
-		return err
+	if n.rewound.Load() {
+		return catalog.ErrRewound
 	}
-	return n.catchUp(ctx, news)
+	news, err := n.Since(ctx, *n.position.Load())
+	if err == nil {
+		err = n.catchUp(ctx, news)
+	}
+	return n.noteRewind(err)
 }
 
 // catchUp takes in some news, and goes on until it has reached their head.
@@ -94,63 +87,6 @@ func (n *Node) pass(entries ...*catalog.Entry) error {
 func (n *Node) note(entry *catalog.Entry) {
 	n.noteLeases(entry)
 	n.position.Store(new(entry.Position))
-}
-
-// Apply implements catalog.Catalog. It fails if a lease that guards ctx has been lost.
-func (n *Node) Apply(ctx context.Context, change *catalog.Change) error {
-	return n.Transact(ctx, func(int64) (*catalog.Change, error) { return change, nil })
-}
-
-// Transact is Apply for a change that depends on the newest state. While decide runs, no node can change that.
-// It is given the cluster's time, and must be quick. When Transact succeeds, the follower has had the change.
-func (n *Node) Transact(ctx context.Context, decide func(now int64) (*catalog.Change, error)) error {
-	return n.takeTurn(ctx, func(entry *catalog.Entry) (err error) {
-		if err := CheckFences(ctx); err != nil {
-			return err
-		}
-		entry.Change, err = decide(entry.Stamp)
-		return err
-	})
-}
-
-func (n *Node) takeTurn(ctx context.Context, fill func(*catalog.Entry) error) error {
-	select {
-	case <-n.started:
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-	if err := n.writing.Acquire(ctx, 1); err != nil {
-		return err
-	}
-	defer n.writing.Release(1)
-	var turn *catalog.Turn
-	err := onceMore(func() (err error) {
-		turn, err = n.Begin(ctx, *n.position.Load())
-		return err
-	})
-	if err != nil {
-		return err
-	}
-	entry, began := turn.Next(), time.Now()
-	if err = n.catchUp(ctx, turn.News); err == nil {
-		n.following.Lock()
-		err = fill(entry)
-		n.following.Unlock()
-	}
-	if err == nil {
-		err = turn.Commit(entry)
-	}
-	turn.End()
-	if n.turnTime.Add(int64(time.Since(began))); err != nil {
-		return err
-	}
-	n.turns.Add(1)
-	return n.pass(entry)
-}
-
-// Turns returns how many changes the node has made, and for how long it has kept the others from making any.
-func (n *Node) Turns() (int64, time.Duration) {
-	return n.turns.Load(), time.Duration(n.turnTime.Load())
 }
 
 // keepFollowing reads the journal when another node says that it has changed, and at each beat in case that went unheard.

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -54,6 +55,16 @@ func (l *leases) noteLeases(entry *catalog.Entry) {
 			delete(l.holds, name)
 		}
 	}
+	l.announce()
+}
+
+func (l *leases) loseHolds() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, hold := range l.holds {
+		hold.end(ErrLost)
+	}
+	clear(l.holds)
 	l.announce()
 }
 
@@ -119,8 +130,8 @@ func (n *Node) AwaitFree(ctx context.Context, name string) error {
 			return ctx.Err()
 		case <-time.After(n.config.Timeout):
 			// Otherwise a statement would wait for as long as the catalog is away.
-			if _, err := n.Since(ctx, *n.position.Load()); err != nil {
-				return err
+			if _, err := n.Since(ctx, *n.position.Load()); err != nil || n.rewound.Load() {
+				return cmp.Or(err, n.whyBarred())
 			}
 		}
 	}

@@ -18,11 +18,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"golang.org/x/sync/semaphore"
-
 	"github.com/freshetdb/freshet/internal/blob"
 	"github.com/freshetdb/freshet/internal/catalog"
-	"github.com/freshetdb/freshet/internal/fault"
 )
 
 // Config sets up a Node. A zero length of time takes its default.
@@ -67,7 +64,7 @@ type Node struct {
 	started   chan struct{}
 
 	// writing is held for a turn, and syncing for a reading of the journal outside one.
-	writing, syncing *semaphore.Weighted
+	writing, syncing *queue
 	// syncsBegun numbers those readings, and syncDone, which syncing guards, is the last that succeeded.
 	syncsBegun atomic.Int64
 	syncDone   int64
@@ -82,6 +79,10 @@ type Node struct {
 	upkeep  atomic.Pointer[Hold]
 	horizon atomic.Int64
 	members atomic.Pointer[[]catalog.Member]
+	// abandoned has the uploads that were given up, until the catalog has been told.
+	abandoned sync.Map
+	// rewound and displaced are for whyBarred.
+	rewound, displaced atomic.Bool
 
 	running context.Context
 	stop    context.CancelFunc
@@ -92,7 +93,7 @@ type Node struct {
 func Join(ctx context.Context, config Config, remote blob.Remote, logger *slog.Logger) (_ *Node, _ *catalog.Contents, err error) {
 	n := &Node{
 		ID: strings.ToLower(rand.Text()[:16]), remote: remote, logger: logger, startedAt: time.Now(), started: make(chan struct{}),
-		writing: semaphore.NewWeighted(1), syncing: semaphore.NewWeighted(1), leases: newLeases(),
+		writing: newQueue(), syncing: newQueue(), leases: newLeases(),
 	}
 	config.Timeout = cmp.Or(config.Timeout, 5*time.Second)
 	config.Name, config.Beat = cmp.Or(config.Name, n.ID), cmp.Or(config.Beat, config.Timeout/10)
@@ -123,28 +124,13 @@ func (n *Node) enter(ctx context.Context) (*catalog.Entry, error) {
 	return whole, n.checkStore(ctx, len(whole.Change.Streams) == 0)
 }
 
-// Marker names the empty file by which a store belongs to a catalog.
-func Marker(clusterID string) string { return "clusters/" + clusterID }
-
-// checkStore keeps a node that was given the wrong bucket from committing files that no other can read.
-func (n *Node) checkStore(ctx context.Context, empty bool) error {
-	marker := Marker(n.ClusterID)
-	switch found, err := n.remote.Has(ctx, marker); {
-	case found || err != nil:
-		return err
-	case empty:
-		return n.remote.Upload(ctx, marker, strings.NewReader(""), 0)
-	}
-	return fault.New(fault.Conflict, "the store does not belong to this catalog: it has no %s", marker).
-		WithHint("give every node the same --store and AWS_ENDPOINT_URL")
-}
-
 // Start follows the journal from where Join read the catalog.
 func (n *Node) Start(follower Follower) {
 	n.follower = follower
 	close(n.started)
 	n.workers.Go(n.keepFollowing)
 	n.workers.Go(n.keepLeasesTrue)
+	n.workers.Go(n.keepGivingUp)
 	if !n.config.Visiting {
 		n.workers.Go(func() { n.Lead(n.running, UpkeepLease, n.keepUp) })
 	}
@@ -169,6 +155,6 @@ func (n *Node) Close() error {
 	n.Stop()
 	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
 	defer cancel()
-	_ = n.Leave(ctx)
+	_ = errors.Join(n.giveUp(ctx), n.Leave(ctx))
 	return n.Shared.Close()
 }

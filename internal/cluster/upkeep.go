@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -48,10 +49,39 @@ func (n *Node) Drain(ctx context.Context) error {
 	if n == nil {
 		return nil
 	}
-	if err := n.AwaitReaders(ctx); err != nil {
+	if err := cmp.Or(n.AwaitReaders(ctx), n.giveUp(ctx)); err != nil {
 		return err
 	}
 	return n.sweep(ctx, 0)
+}
+
+// Abandon implements blob.Registry. It does not wait for the catalog, since an upload is often given up because that is away.
+func (n *Node) Abandon(_ context.Context, name string) error {
+	n.abandoned.Store(name, nil)
+	return nil
+}
+
+func (n *Node) keepGivingUp() {
+	for retry.Sleep(n.running, n.config.Beat) {
+		_ = n.giveUp(n.running) // tried again at the next beat
+	}
+}
+
+func (n *Node) giveUp(ctx context.Context) error {
+	var names []string
+	for name := range n.abandoned.Range {
+		names = append(names, name.(string))
+	}
+	if len(names) == 0 {
+		return nil
+	}
+	if err := n.GiveUp(ctx, names); err != nil {
+		return err
+	}
+	for _, name := range names {
+		n.abandoned.Delete(name)
+	}
+	return nil
 }
 
 func (n *Node) sweep(ctx context.Context, age time.Duration) error {

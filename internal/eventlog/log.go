@@ -172,10 +172,18 @@ func (l *Log) changeUnseen(ctx context.Context, edit func(next *Snapshot, change
 		return s, err
 	}
 	if l.Node != nil {
-		return l.Node.Transact(ctx, func(now int64) (_ *catalog.Change, err error) {
+		var offered []catalog.Segment
+		err := l.Node.Transact(ctx, func(now int64) (_ *catalog.Change, err error) {
 			l.staged, err = decide(now)
+			offered = l.staged.change.Segments
 			return l.staged.change, err
 		})
+		if err != nil {
+			for _, segment := range offered {
+				l.GiveUp(segment.Name)
+			}
+		}
+		return err
 	}
 	l.changing.Lock()
 	defer l.changing.Unlock()
@@ -195,6 +203,14 @@ func (l *Log) changeUnseen(ctx context.Context, edit func(next *Snapshot, change
 	}
 	l.publish(s.next)
 	return nil
+}
+
+// GiveUp is for the new files of a change that failed, and that may yet prove durable. A cluster's sweeper can tell,
+// and a single machine's next start can.
+func (l *Log) GiveUp(names ...string) {
+	if l.Node != nil {
+		l.Files.Retire(names...)
+	}
 }
 
 func (l *Log) reload(ctx context.Context) error {

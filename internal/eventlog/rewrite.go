@@ -37,6 +37,8 @@ func (l *Log) rewrite(ctx context.Context, stream *Stream, pieces []*piece, effo
 		l.Files.Retire(replaced...)
 	case errors.Is(err, errRewritten):
 		l.Files.Retire(merged.Name)
+	default:
+		l.GiveUp(merged.Name)
 	}
 	return err
 }

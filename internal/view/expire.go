@@ -35,6 +35,9 @@ func (k *Keeper) Expire(ctx context.Context, streamID, end int64) error {
 	}
 	// After a failure the transaction may be durable all the same, so the files stay, and both sets of bases.
 	if err := k.log.Expire(ctx, seen, end, change); err != nil {
+		for _, base := range change.Partials {
+			k.log.GiveUp(base.Name)
+		}
 		return err
 	}
 	for _, e := range expiries {

@@ -19,8 +19,13 @@ const Scheme = "s3://"
 func Open(address string) (*Bucket, error) {
 	rest, isS3 := strings.CutPrefix(address, Scheme)
 	name, prefix, _ := strings.Cut(rest, "/")
+	if strings.Contains(address, "@") && (!isS3 || strings.ContainsAny(name, ":@")) { // it is not quoted, since it may hold a password
+		return nil, fault.New(fault.Invalid, "the address of a bucket has no user or key in it").
+			WithHint("it looks like s3://BUCKET/PREFIX, and keys go in AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY")
+	}
 	if !isS3 || name == "" {
-		return nil, fault.New(fault.Invalid, "%.200q is not the address of a bucket", address).WithHint("it looks like s3://BUCKET/PREFIX")
+		shown, _, _ := strings.Cut(address, "?")
+		return nil, fault.New(fault.Invalid, "%.200q is not the address of a bucket", shown).WithHint("it looks like s3://BUCKET/PREFIX")
 	}
 	endpoint, err := url.Parse(cmp.Or(os.Getenv("AWS_ENDPOINT_URL_S3"), os.Getenv("AWS_ENDPOINT_URL"), "https://s3.amazonaws.com"))
 	if err != nil || endpoint.Scheme != "http" && endpoint.Scheme != "https" {
@@ -30,8 +35,12 @@ func Open(address string) (*Bucket, error) {
 	if err != nil {
 		return nil, err
 	}
+	transport, err := newTransport(endpoint.Scheme == "https")
+	if err != nil {
+		return nil, err
+	}
 	client, err := minio.NewCore(endpoint.Host, &minio.Options{
-		Creds: keys, Secure: endpoint.Scheme == "https", MaxRetries: 1,
+		Creds: keys, Secure: endpoint.Scheme == "https", MaxRetries: 1, Transport: transport,
 		Region: cmp.Or(os.Getenv("AWS_REGION"), os.Getenv("AWS_DEFAULT_REGION"), "us-east-1"),
 	})
 	if err != nil {
