@@ -3,11 +3,14 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
+	"math/rand/v2"
 	"runtime"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	public "github.com/freshetdb/freshet/client"
@@ -21,24 +24,26 @@ const (
 	inProcess     system = "in process"
 
 	tupleTextBytes = 92
-	tupleKeys      = 1000
 )
 
-// tuple has 100 bytes. Its text begins with one of tupleKeys keys.
+// tuple has 100 bytes. Its key is the first two letters of its text.
 type tuple struct {
 	N    int64  `json:"n"`
 	Text string `json:"text"`
 }
 
-// newTuple gives each tuple text of its own, as a real source would.
-func newTuple(n int64) tuple {
-	var text [tupleTextBytes]byte
-	for i, digits := 0, uint64(n); i < len(text); i += 4 {
-		key := digits % tupleKeys
-		text[i], text[i+1], text[i+2], text[i+3] = byte('0'+key/100), byte('0'+key/10%10), byte('0'+key%10), ' '
-		digits = digits*6364136223846793005 + 1442695040888963407
+// letters is the random text from which tuples are cut.
+var letters = sync.OnceValue(func() string {
+	random, text := rand.New(rand.NewPCG(1, 1)), make([]byte, 1<<16+tupleTextBytes)
+	for i := range text {
+		text[i] = byte('a' + random.IntN(26))
 	}
-	return tuple{n, string(text[:])}
+	return string(text)
+})
+
+// newTuple gives each tuple a copy of its own, as a real source would.
+func newTuple(n int64) tuple {
+	return tuple{n, strings.Clone(letters()[uint16(n*tupleTextBytes+n>>14):][:tupleTextBytes])}
 }
 
 func (b *bench) measureTopology() error {
@@ -60,7 +65,7 @@ func addBolts(t *topology.Topology, tuples *topology.Stream[tuple], seen func(ta
 		seen(task.Index(), in)
 		task.Emit(in)
 		return nil
-	}), relayed.Fields(func(in tuple) string { return in.Text[:3] }))
+	}), relayed.Fields(func(in tuple) string { return in.Text[:2] }))
 }
 
 // tupleSpout and tupleSum are padded, so that no two goroutines write to one cache line.
@@ -141,7 +146,9 @@ func (b *bench) runThroughFreshet(tuples int64) (float64, error) {
 	}
 	rate := float64(tuples) / time.Since(start).Seconds()
 	stop()
-	<-ended
+	if err := <-ended; !errors.Is(err, context.Canceled) {
+		return 0, err
+	}
 	got, err := f.query("SELECT count(*), count(events.n), count(DISTINCT n) FROM copies LEFT JOIN events USING (n, text)")
 	if want := fmt.Sprintf("\n%[1]d,%[1]d,%[1]d\n", tuples); err == nil && !strings.HasSuffix(string(got), want) {
 		err = fmt.Errorf("the output is not a copy of the %d rows: %s", tuples, got)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"slices"
 	"time"
 
 	"github.com/freshetdb/freshet/internal/access"
@@ -48,6 +49,9 @@ func (e *Engine) ReadBatch(ctx context.Context, position string, limit int, pati
 		next, err := e.log.ReadBatch(ctx, after, int64(limit), func(columns []schema.Column, row duck.Row) bool {
 			for _, column := range columns[len(keys):] {
 				keys = append(keys, append(duck.AppendJSONString(nil, []byte(column.Name)), ':'))
+			}
+			if len(b.Rows) > cap(b.Rows)/8*7 {
+				b.Rows = slices.Grow(b.Rows, 2*len(b.Rows)) // append would copy a large batch five times over
 			}
 			b.Rows = appendObject(b.Rows, keys, row)
 			return len(b.Rows) < batchBytes
