@@ -13,7 +13,7 @@ DEBIAN := $(if $(filter 0,$(shell id -u)),/var/cache/freshet-tests,.cache/debian
 APT := apt-get -qq -o Dir::State::Lists='$(CURDIR)/.cache/apt' -o Dir::Cache::pkgcache= -o Dir::Cache::srcpkgcache= -o APT::Sandbox::User=$(shell id -un)
 APT_UPDATE := mkdir -p .cache/apt/partial && $(APT) update
 
-.PHONY: build console demo test test-full programs faults race lint bench clean
+.PHONY: build console demo test test-full programs faults limits race lint bench clean
 .NOTPARALLEL:
 
 build: console
@@ -84,12 +84,16 @@ $(DEBIAN)/python3-psycopg: ALSO = libpq-dev
 faults: programs
 	FRESHET_TEST_FAULTS=all go test -tags full -v -count=1 -timeout 30m -run 'TestEveryOperationFailsInTurn|TestPowerLoss' ./test
 
+# Crowds a server that has 512 MiB with each kind of greed.
+limits:
+	go test -tags limits -v -count=1 -run TestGreed ./test/e2e
+
 race:
 	go test -race $(CONCURRENT)
 
 lint: $(filter .cache/%,$(GOLANGCI)) web/node_modules/.package-lock.json
-	go vet -tags full ./...
-	$(GOLANGCI) run --build-tags full
+	go vet -tags full,limits ./...
+	$(GOLANGCI) run --build-tags full,limits
 	cd web && npm run --silent lint
 
 .cache/golangci-lint-%/golangci-lint:

@@ -1,11 +1,13 @@
 package test
 
 import (
+	"context"
 	"fmt"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/freshetdb/freshet/internal/engine"
 	"github.com/freshetdb/freshet/internal/fault"
@@ -139,5 +141,25 @@ func TestAViewThatIsBehindAtTheStartRefusesWritesOnlyAsItLosesGround(t *testing.
 	db.write("s", "", ones(500_000))
 	if _, err := db.Write(background, engine.Write{Stream: "s", Body: strings.NewReader(ones(1))}); !fault.Is(err, fault.Busy) {
 		t.Fatalf("got %v", err)
+	}
+}
+
+func TestCompactEndsThoughWritesDoNot(t *testing.T) {
+	db := open(t, tiny)
+	db.rows("CREATE STREAM s (v INTEGER); CREATE MATERIALIZED VIEW v AS SELECT count(*) AS n FROM s")
+	var writer sync.WaitGroup
+	var done atomic.Bool
+	defer writer.Wait()
+	defer done.Store(true)
+	writer.Go(func() {
+		for !done.Load() {
+			_, _ = db.Write(background, engine.Write{Stream: "s", Body: strings.NewReader(ones(10))}) // some are refused as busy
+		}
+	})
+	db.awaitRows("SELECT n > 100 FROM v", "true")
+	ctx, cancel := context.WithTimeout(background, 2*time.Minute)
+	defer cancel()
+	if _, err := db.tryAs(ctx, "COMPACT"); err != nil {
+		t.Error(err)
 	}
 }

@@ -10,12 +10,13 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/freshetdb/freshet/internal/engine"
 	"github.com/freshetdb/freshet/internal/httpapi"
 	"github.com/freshetdb/freshet/internal/server"
 )
 
 const (
-	defaultMemory    = 4 << 30
+	defaultMemory    = engine.DefaultMemoryBytes
 	defaultPGAddress = "127.0.0.1:7432"
 )
 
@@ -36,6 +37,7 @@ func serveCommand() *cobra.Command {
 			if config.Dir == "" {
 				return misuse("--data needs a directory")
 			}
+			config.QueryTimeout = cmp.Or(config.QueryTimeout, -1)
 			config.Logger = slog.New(slog.NewTextHandler(os.Stderr, nil))
 			var init script
 			if initFile != "" {
@@ -53,7 +55,8 @@ func serveCommand() *cobra.Command {
 	nodeFlags(command, &config.Cluster)
 	flags.StringVar(&initFile, "init", "", "run this SQL `file` at every start")
 	flags.StringVar(&config.AllowDir, "allow-dir", "", "the `directory` under which file sources and sinks may go")
-	flags.Var((*byteSize)(&config.MemoryBytes), "memory", "the memory for queries and views")
+	flags.Var((*byteSize)(&config.MemoryBytes), "memory", "the memory that the server plans to use")
+	flags.DurationVar(&config.QueryTimeout, "query-timeout", engine.DefaultQueryTimeout, "how long a query may run; 0 is for ever")
 	flags.Var((*byteSize)(&config.API.MaxBodyBytes), "max-body", "the largest body of a write, as sent and decompressed")
 	flags.StringVar(&config.AdminToken, "admin-token", "", "require a token, and accept this one for everything; needed to listen beyond loopback")
 	flags.StringVar(&config.TLSCert, "tls-cert", "", "require TLS at both addresses, with this PEM certificate `file`")

@@ -188,7 +188,7 @@ func avroColumns(ctx context.Context, body io.Reader, options Options) (columns 
 	if err != nil {
 		return nil, err
 	}
-	in, err := openInput(body, &d.options)
+	in, err := openInput(ctx, body, &d.options)
 	if err != nil {
 		return nil, err
 	}

@@ -131,7 +131,7 @@ func holdsDates(kind schema.Kind) bool {
 // Decode hands the input's blocks to emit, in order and on the caller's goroutine. After an error the
 // whole input is unusable, the blocks already handed over included. An error of emit is returned as it is.
 func (d *Decoder) Decode(ctx context.Context, body io.Reader, emit func(Block) error) error {
-	in, err := openInput(body, &d.options)
+	in, err := openInput(ctx, body, &d.options)
 	if err != nil {
 		return err
 	}

@@ -29,7 +29,7 @@ func Infer(ctx context.Context, body io.Reader, options Options) (declared []sch
 		return nil, nil, err
 	}
 	if options.Format == formatParquet {
-		return inferParquet(body, &options)
+		return inferParquet(ctx, body, &options)
 	}
 	s := &sampler{notation: options.notation()}
 	if s.clock, err = cell.NewClock(options.TimeFormat, options.TimeZone); err != nil {
@@ -153,7 +153,7 @@ func (s *sampler) sampleRecords(ctx context.Context, body io.Reader, options Opt
 
 // sampleCSV finds the names, and then decodes every field as text.
 func (s *sampler) sampleCSV(ctx context.Context, recorded *recorder, options Options) error {
-	in, err := openInput(recorded, &options)
+	in, err := openInput(ctx, recorded, &options)
 	if err != nil {
 		return err
 	}

@@ -2,8 +2,11 @@ package decode
 
 import (
 	"bytes"
+	"cmp"
+	"context"
 	"errors"
 	"io"
+	"runtime"
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
@@ -14,12 +17,14 @@ import (
 
 	"github.com/freshetdb/freshet/internal/decode/avrojson"
 	"github.com/freshetdb/freshet/internal/fault"
+	"github.com/freshetdb/freshet/internal/room"
 )
 
 const byteOrderMark = "\ufeff"
 
 // input is a body, decompressed and held to Options.MaxBytes.
 type input struct {
+	ctx     context.Context
 	body    watchedReader
 	plain   io.Reader
 	options *Options
@@ -41,8 +46,8 @@ func (w *watchedReader) Read(buffer []byte) (int, error) {
 	return n, err
 }
 
-func openInput(body io.Reader, options *Options) (*input, error) {
-	in := &input{body: watchedReader{Reader: body}, options: options}
+func openInput(ctx context.Context, body io.Reader, options *Options) (*input, error) {
+	in := &input{ctx: ctx, body: watchedReader{Reader: body}, options: options}
 	var err error
 	switch in.plain = &in.body; options.Compression {
 	case "gzip":
@@ -65,7 +70,19 @@ func (in *input) Read(buffer []byte) (int, error) {
 	if err != nil && !errors.Is(err, io.EOF) {
 		return n, in.explain(err)
 	}
-	return n, err
+	return n, cmp.Or(room.Need(in.ctx, in.memory()), err)
+}
+
+// steadyBytes is about what an input of any length takes: its pieces, their rows, and a row group on its way to a file.
+var steadyBytes = int64(min(runtime.GOMAXPROCS(0), mostWorkers)+2)*3*headBytes + 16<<20
+
+// memory guesses what has been taken for the input so far.
+func (in *input) memory() int64 {
+	bytes := min(4*in.count, steadyBytes)
+	if in.zstd != nil {
+		bytes += min(in.count, MaxWindowBytes)
+	}
+	return bytes
 }
 
 func tooLarge(limit int64) error {
@@ -114,9 +131,9 @@ func (t *textReader) fill(buffer []byte, size int) ([]byte, error) {
 	return buffer, nil
 }
 
-// head reads the first piece of text. Plain UTF-8, the usual case, is not copied through a decoder.
+// head reads the first piece of text, of which the buffer may have the start. Plain UTF-8, the usual case, is not copied through a decoder.
 func (t *textReader) head(buffer []byte, encoding string) ([]byte, error) {
-	buffer, err := t.fill(buffer[:0], headBytes)
+	buffer, err := t.fill(buffer, headBytes)
 	if err != nil || len(buffer) == 0 {
 		return buffer, err
 	}

@@ -32,8 +32,8 @@ func (d *Decoder) decodeParquet(ctx context.Context, in io.Reader, emit func(Blo
 	return d.decodeText(ctx, file, "", emit)
 }
 
-func inferParquet(body io.Reader, options *Options) ([]schema.Column, io.ReadCloser, error) {
-	raw, err := openInput(body, &Options{MaxBytes: options.MaxBytes})
+func inferParquet(ctx context.Context, body io.Reader, options *Options) ([]schema.Column, io.ReadCloser, error) {
+	raw, err := openInput(ctx, body, &Options{MaxBytes: options.MaxBytes})
 	if err != nil {
 		return nil, nil, err
 	}
@@ -41,16 +41,16 @@ func inferParquet(body io.Reader, options *Options) ([]schema.Column, io.ReadClo
 	if err != nil {
 		return nil, nil, err
 	}
-	declared, err := parquetColumns(replay, options)
+	declared, err := parquetColumns(ctx, replay, options)
 	if err != nil {
 		return nil, nil, errors.Join(err, replay.Close())
 	}
 	return declared, replay, nil
 }
 
-func parquetColumns(spooled *spool, options *Options) ([]schema.Column, error) {
+func parquetColumns(ctx context.Context, spooled *spool, options *Options) ([]schema.Column, error) {
 	if options.Compression != "" {
-		in, err := openInput(io.NewSectionReader(spooled, 0, spooled.size), options)
+		in, err := openInput(ctx, io.NewSectionReader(spooled, 0, spooled.size), options)
 		if err != nil {
 			return nil, err
 		}

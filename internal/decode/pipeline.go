@@ -5,9 +5,11 @@ import (
 	"context"
 	"io"
 	"runtime"
+	"sync"
 
 	"github.com/freshetdb/freshet/internal/decode/jsontext"
 	"github.com/freshetdb/freshet/internal/fault"
+	"github.com/freshetdb/freshet/internal/room"
 )
 
 // mostWorkers bounds the pieces in memory on a large machine, where one reader cannot feed more.
@@ -39,7 +41,11 @@ type pipeline struct {
 }
 
 func (d *Decoder) decodeText(ctx context.Context, source io.Reader, encoding string, emit func(Block) error) (err error) {
-	text, first := textReader{source: source}, d.newPiece()
+	text := textReader{source: source}
+	first, err := d.firstPiece(ctx, &text)
+	if err != nil {
+		return err
+	}
 	if first.buffer, err = text.head(first.buffer, encoding); err != nil {
 		return err
 	}
@@ -51,6 +57,24 @@ func (d *Decoder) decodeText(ctx context.Context, source io.Reader, encoding str
 		first.buffer = append(first.buffer[:0], first.buffer[pipe.csv.start:]...)
 	}
 	return pipe.run(&text, first)
+}
+
+// leads carry the first bytes of inputs.
+var leads = sync.Pool{New: func() any { return new([4096]byte) }}
+
+// firstPiece waits for some text before it takes a piece, which may be large, so that senders who stall hold little.
+func (d *Decoder) firstPiece(ctx context.Context, text *textReader) (*piece, error) {
+	lead := leads.Get().(*[4096]byte)
+	defer leads.Put(lead)
+	read, err := text.fill(lead[:0], len(lead))
+	if err != nil {
+		return nil, err
+	}
+	p := d.newPiece()
+	if p.buffer = append(p.buffer[:0], read...); text.ended {
+		return p, nil
+	}
+	return p, room.Need(ctx, 2*int64(cap(p.buffer)))
 }
 
 // run decodes what is in a piece's buffer and then the rest of the text. It releases the piece.
@@ -139,6 +163,11 @@ func (pipe *pipeline) deliver(p *piece, last bool) error {
 		text, err := pipe.skipOverlong(p.buffer, p.final)
 		if pipe.left = append(pipe.left, text...); err != nil || !last && len(pipe.left) < max(pipe.retryAt, 1) {
 			return err
+		}
+		if len(pipe.left) > 2*headBytes { // a huge record
+			if err := room.Need(pipe.ctx, steadyBytes+6*int64(len(pipe.left))); err != nil {
+				return err
+			}
 		}
 		p.start(pipe.left, pipe.inArray)
 	}

@@ -61,7 +61,7 @@ func (c Conn) Each(ctx context.Context, sql string, params []Param, use func(*Ta
 func (c Conn) each(ctx context.Context, statement capi.PreparedStatement, params []Param, use func(*Table) error) error {
 	return c.execute(ctx, statement, params, func(result *capi.Result) error {
 		for {
-			table, err := collect(ctx, result, eachBytes)
+			table, err := collect(ctx, result, eachBytes, false)
 			if err != nil {
 				return err
 			}
@@ -77,7 +77,7 @@ func (c Conn) each(ctx context.Context, statement capi.PreparedStatement, params
 
 func (c Conn) bounded(ctx context.Context, statement capi.PreparedStatement, params []Param, maxBytes int64) (table *Table, err error) {
 	err = c.execute(ctx, statement, params, func(result *capi.Result) error {
-		if table, err = collect(ctx, result, maxBytes); err != nil || table.bytes <= maxBytes {
+		if table, err = collect(ctx, result, maxBytes, maxBytes != Unbounded); err != nil || table.bytes <= maxBytes {
 			return err
 		}
 		table.Close()
@@ -95,7 +95,7 @@ func (c Conn) execute(ctx context.Context, statement capi.PreparedStatement, par
 	defer c.interruptOn(ctx)()
 	var pending capi.PendingResult
 	defer capi.DestroyPending(&pending)
-	if capi.PendingPreparedStreaming(statement, &pending) != capi.StateSuccess || !await(pending) {
+	if capi.PendingPreparedStreaming(statement, &pending) != capi.StateSuccess || !await(paceOf(ctx), pending) {
 		return explain(ctx, capi.PendingError(pending))
 	}
 	var result capi.Result
@@ -113,10 +113,10 @@ func (c Conn) execute(ctx context.Context, statement capi.PreparedStatement, par
 
 // await works on a query until its first rows are ready. While only other threads have work it sleeps,
 // where DuckDB's own loop would spin and take a core from them.
-func await(pending capi.PendingResult) bool {
+func await(p pace, pending capi.PendingResult) bool {
 	const shortest, longest = 20 * time.Microsecond, time.Millisecond
 	for pause := shortest; ; {
-		switch capi.PendingExecuteTask(pending) {
+		switch inTurn(p, func() capi.PendingState { return capi.PendingExecuteTask(pending) }) {
 		case capi.PendingStateResultReady:
 			return true
 		case capi.PendingStateError:

@@ -10,6 +10,8 @@ import (
 	"unsafe"
 
 	capi "github.com/duckdb/duckdb-go-bindings"
+
+	"github.com/freshetdb/freshet/internal/room"
 )
 
 // Table is an immutable result in DuckDB's memory. It is freed when Close has been called once more than Share.
@@ -120,8 +122,8 @@ func (t *Table) read(handle capi.DataChunk) []vector {
 	return vectors
 }
 
-// collect reads a result until it ends or more than maxBytes have been read.
-func collect(ctx context.Context, result *capi.Result, maxBytes int64) (*Table, error) {
+// collect reads a result until it ends or more than maxBytes have been read. If the table is to be kept, it counts against the claim of ctx.
+func collect(ctx context.Context, result *capi.Result, maxBytes int64, kept bool) (*Table, error) {
 	t := &Table{}
 	for i := range capi.ColumnCount(result) {
 		logical := capi.ColumnLogicalType(result, i)
@@ -129,10 +131,17 @@ func collect(ctx context.Context, result *capi.Result, maxBytes int64) (*Table, 
 		t.types, t.shapes = append(t.types, logical), append(t.shapes, s)
 		t.columns = append(t.columns, s.column(capi.ColumnName(result, i)))
 	}
-	for handle := capi.FetchChunk(*result); handle.Ptr != nil; handle = capi.FetchChunk(*result) {
-		t.add(handle)
-		if t.bytes > maxBytes {
+	p, fetch := paceOf(ctx), func() capi.DataChunk { return capi.FetchChunk(*result) }
+	for handle := inTurn(p, fetch); handle.Ptr != nil; handle = inTurn(p, fetch) {
+		if t.add(handle); t.bytes > maxBytes {
 			return t, nil
+		}
+		if !kept {
+			continue
+		}
+		if err := room.Need(ctx, t.bytes); err != nil {
+			t.Close()
+			return nil, err
 		}
 	}
 	if report := capi.ResultError(result); report != "" {

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"golang.org/x/sync/semaphore"
 
@@ -27,6 +28,7 @@ import (
 	"github.com/freshetdb/freshet/internal/model"
 	"github.com/freshetdb/freshet/internal/pgcatalog"
 	"github.com/freshetdb/freshet/internal/query"
+	"github.com/freshetdb/freshet/internal/room"
 	"github.com/freshetdb/freshet/internal/sink"
 	"github.com/freshetdb/freshet/internal/source/file"
 	"github.com/freshetdb/freshet/internal/syntax"
@@ -42,10 +44,11 @@ func DuckDBVersion() string { return duck.Version() }
 // Config sets up an Engine. A zero field takes its default.
 type Config struct {
 	Dir string
-	// MemoryBytes (4 GiB) is shared out: half to running queries, which spill to disk past it, and a
-	// sixteenth each to partials in memory and to one result.
+	// MemoryBytes (4 GiB) is shared out by shareMemory.
 	MemoryBytes int64
-	Logger      *slog.Logger
+	// QueryTimeout (10 minutes) ends a statement that only reads. If it is negative there is no limit.
+	QueryTimeout time.Duration
+	Logger       *slog.Logger
 	// AllowDir is the root of file connectors' paths. Without it there can be none.
 	AllowDir string
 	// AdminToken makes callers sign in, and lets sources listen beyond loopback.
@@ -80,6 +83,9 @@ type Engine struct {
 	connectors  map[syntax.Role]*connector.Manager
 	sinks       *sink.Driver
 	resultBytes int64
+	intake      *room.Budget
+	results     *room.Budget
+	queries     *queries
 	decoders    decoderCache
 	described   descriptionCache
 	metrics     *metrics
@@ -119,8 +125,8 @@ func Open(ctx context.Context, config Config) (*Engine, error) {
 }
 
 func (e *Engine) open(ctx context.Context, config Config) (err error) {
-	memory := cmp.Or(config.MemoryBytes, 4<<30)
-	e.resultBytes, config.Views.MemoryBytes = memory/16, cmp.Or(config.Views.MemoryBytes, memory/16)
+	memory := e.shareMemory(&config)
+	e.queries = newQueries(config.QueryTimeout, config.Cluster.Catalog != "")
 	storage := eventlog.Storage{Logger: cmp.Or(config.Logger, slog.Default())}
 
 	if e.dir, err = openDirectory(config.Dir); err != nil {
@@ -175,7 +181,7 @@ func (e *Engine) open(ctx context.Context, config Config) (err error) {
 	if err := e.openConnectors(ctx, config); err != nil {
 		return err
 	}
-	e.runner.Provide(e.dependencies(), e.nodes(), e.topologies())
+	e.runner.Provide(e.dependencies(), e.nodes(), e.topologies(), e.queries.systemTable())
 	e.runner.Recover(ctx, contents.Views)
 	if err := ctx.Err(); err != nil {
 		return err

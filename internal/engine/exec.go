@@ -30,10 +30,16 @@ type Result struct {
 	// Table has no columns if the statement returns nothing.
 	Table  *duck.Table
 	Commit int64
+
+	release func()
 }
 
 // Close frees the result.
-func (r *Result) Close() { r.Table.Close() }
+func (r *Result) Close() {
+	if r.Table.Close(); r.release != nil {
+		r.release()
+	}
+}
 
 // Exec runs statements in order, stops at the first that fails, and returns the last one's result.
 // An error's position is in the whole script.
@@ -81,6 +87,21 @@ func (e *Engine) run(ctx context.Context, text string, request Request) (*Result
 	if err := e.authorize(ctx, statement); err != nil {
 		return nil, err
 	}
+	if listed, reads := watchKind(statement); listed {
+		return e.watched(ctx, text, reads, func(ctx context.Context) (*Result, error) { return e.dispatch(ctx, statement, text, request) })
+	}
+	return e.dispatch(ctx, statement, text, request)
+}
+
+func (e *Engine) watched(ctx context.Context, text string, reads bool, run func(context.Context) (*Result, error)) (result *Result, err error) {
+	err = e.queries.watch(ctx, text, reads, func(ctx context.Context, _ *running) error {
+		result, err = run(ctx)
+		return err
+	})
+	return result, err
+}
+
+func (e *Engine) dispatch(ctx context.Context, statement syntax.Statement, text string, request Request) (*Result, error) {
 	switch s := statement.(type) {
 	case *syntax.Select:
 		return e.query(ctx, text, s.Query, request.Params)
@@ -154,6 +175,8 @@ func (e *Engine) run(ctx context.Context, text string, request Request) (*Result
 		return e.explainView(ctx, s)
 	case *syntax.Verify:
 		return e.verify(ctx, s)
+	case *syntax.CancelQuery:
+		return e.done(e.queries.cancel(s))
 	case *syntax.Compact:
 		return e.done(e.compact(ctx))
 	default:
@@ -173,7 +196,7 @@ func (e *Engine) runPlanned(ctx context.Context, text string, request Request) (
 	reading := e.read(ctx)
 	defer reading.Close()
 	if template := reading.Planned(text); template != nil {
-		return e.answer(ctx, reading, template, request.Params)
+		return e.watched(ctx, text, true, func(ctx context.Context) (*Result, error) { return e.answer(ctx, reading, template, request.Params) })
 	}
 	return nil, nil
 }
@@ -189,11 +212,13 @@ func (e *Engine) query(ctx context.Context, text string, q *syntax.Query, params
 }
 
 func (e *Engine) answer(ctx context.Context, reading *query.Reading, template *plan.Template, params []duck.Param) (*Result, error) {
+	ctx, release := e.results.Claim(ctx)
 	table, err := reading.Answer(ctx, template, params, e.resultBytes)
 	if err != nil {
+		release()
 		return nil, err
 	}
-	return &Result{Table: table, Commit: reading.Snapshot.Head.Commit}, nil
+	return &Result{Table: table, Commit: reading.Snapshot.Head.Commit, release: release}, nil
 }
 
 // each runs a query of any size, and passes on its rows a few at a time, in types that can be spelled.

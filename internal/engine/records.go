@@ -9,6 +9,7 @@ import (
 	"github.com/freshetdb/freshet/internal/batch"
 	"github.com/freshetdb/freshet/internal/decode"
 	"github.com/freshetdb/freshet/internal/eventlog"
+	"github.com/freshetdb/freshet/internal/room"
 	"github.com/freshetdb/freshet/internal/schema"
 )
 
@@ -28,13 +29,17 @@ type Record struct {
 	Flaw   error
 }
 
-// blockBytes of records are gathered before they go to the draft.
-const blockBytes = 1 << 20
+const (
+	// blockBytes of records are gathered before they go to the draft.
+	blockBytes = 1 << 20
+	// recordsBytes is about what any number of them take, with a row group on its way to a file.
+	recordsBytes = 20 << 20
+)
 
 // readBlocks passes on a write's rows and rejects, a few at a time.
 func (e *Engine) readBlocks(ctx context.Context, w Write, stream *eventlog.Stream, body *meter, use func(decode.Block) error) error {
 	if w.Records != nil {
-		return readRecords(w, stream, body, use)
+		return readRecords(ctx, w, stream, body, use)
 	}
 	decoder, err := e.decoders.get(stream, w.Options)
 	if err != nil {
@@ -43,7 +48,7 @@ func (e *Engine) readBlocks(ctx context.Context, w Write, stream *eventlog.Strea
 	return decoder.Decode(ctx, body, use)
 }
 
-func readRecords(w Write, stream *eventlog.Stream, body *meter, use func(decode.Block) error) error {
+func readRecords(ctx context.Context, w Write, stream *eventlog.Stream, body *meter, use func(decode.Block) error) error {
 	in, err := newInserter(stream, w.Columns)
 	if err != nil {
 		return err
@@ -75,6 +80,9 @@ func readRecords(w Write, stream *eventlog.Stream, body *meter, use func(decode.
 		}
 		// A row's NULLs take room too.
 		if body.bytes += int64(len(record.Raw)); body.bytes-passed+int64(block.Rows.Len()*len(cells)) >= blockBytes || flaw != nil && w.Abort {
+			if err := room.Need(ctx, min(4*body.bytes, recordsBytes)); err != nil {
+				return err
+			}
 			if err := use(block); err != nil {
 				return err
 			}

@@ -42,7 +42,11 @@ func (e *Engine) Query(ctx context.Context, text string, params []duck.Param) *R
 			if err != nil {
 				return err
 			}
-			err = reading.Each(ctx, template, params, true, func(table *duck.Table) error { return e.handOver(ctx, table, rows.tables) })
+			err = e.queries.watch(ctx, text, true, func(ctx context.Context, r *running) error {
+				return reading.Each(ctx, template, params, true, func(table *duck.Table) error {
+					return r.offTheClock(func() error { return e.handOver(ctx, table, rows.tables) })
+				})
+			})
 			if err == nil {
 				e.metrics.statementSeconds.Observe(time.Since(started).Seconds())
 			}

@@ -84,12 +84,19 @@ func digestOf(hash *xxh3.Hasher) string { return fmt.Sprintf("%x", hash.Sum128()
 // or Abort meets a bad one, it returns both a receipt and an error.
 func (e *Engine) Write(ctx context.Context, w Write) (receipt *Receipt, err error) {
 	started := time.Now()
+	ctx, release := e.Intake(ctx)
+	defer release()
 	err = e.call(ctx, access.Write, func(ctx context.Context) error {
 		receipt, err = e.write(ctx, w)
 		return err
 	})
 	e.metrics.observeWrite(started, receipt, err)
 	return receipt, err
+}
+
+// Intake returns the context in which room.Need counts what a request has sent, until release.
+func (e *Engine) Intake(ctx context.Context) (_ context.Context, release func()) {
+	return e.intake.Claim(ctx)
 }
 
 func checkLabels(labels ...string) error {

@@ -10,9 +10,14 @@ import (
 	"github.com/freshetdb/freshet/internal/duck"
 	"github.com/freshetdb/freshet/internal/engine"
 	"github.com/freshetdb/freshet/internal/fault"
+	"github.com/freshetdb/freshet/internal/room"
 )
 
-const maxSQLBytes = 16 << 20
+const (
+	maxSQLBytes = 16 << 20
+	// sqlExpansion guesses how many times its size a statement takes once it is parsed.
+	sqlExpansion = 8
+)
 
 func (a *api) sql(x *exchange) error {
 	escapeFormulas := true
@@ -23,6 +28,9 @@ func (a *api) sql(x *exchange) error {
 	if err != nil {
 		return err
 	}
+	ctx, release := a.engine.Intake(x.r.Context())
+	defer release()
+	x.body.charge = func(read int64) error { return room.Need(ctx, sqlExpansion*read) }
 	request, err := readRequest(x)
 	if err != nil {
 		return err

@@ -29,6 +29,8 @@ type upload struct {
 
 	declared, read, limit int64
 	remedy                string // for a body past the limit
+	// charge, if set, is told how much has been read, for a body that is kept whole.
+	charge func(read int64) error
 	// err is io.EOF once all is read, or else why the body cannot be.
 	err error
 }
@@ -69,6 +71,9 @@ func (u *upload) Read(buffer []byte) (int, error) {
 		u.err = fault.New(fault.Canceled, "no more of the body came for %s", u.stall).WithHint("nothing was stored; send it again")
 	default:
 		u.err = fault.New(fault.Invalid, "the body was cut off: %v", err).WithHint("nothing was stored; send it again")
+	}
+	if u.err == nil && u.charge != nil {
+		u.err = u.charge(u.read)
 	}
 	return n, u.err
 }

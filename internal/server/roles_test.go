@@ -69,6 +69,7 @@ var statementRules = []rule{
 	{admin, "PURGE events"},
 	{admin, "VERIFY"},
 	{admin, "COMPACT"},
+	{admin, "CANCEL QUERY IF EXISTS 0"},
 	{admin, "CREATE STREAM s (n INTEGER)"},
 	{admin, "CREATE TABLE t (n INTEGER PRIMARY KEY)"},
 	{admin, "ALTER STREAM s ADD COLUMN m INTEGER"},

@@ -34,6 +34,8 @@ type Config struct {
 	Dir string
 	// MemoryBytes is the engine's budget, or 0 for its default.
 	MemoryBytes int64
+	// QueryTimeout is the engine's.
+	QueryTimeout time.Duration
 	// AllowDir is the root of file connectors' paths.
 	AllowDir string
 	// Cluster makes the server a node. Its name defaults to the host's, with the HTTP port.
@@ -101,6 +103,7 @@ func start(ctx context.Context, config Config, doors listeners) (*Server, error)
 		ReadHeaderTimeout: headerTimeout,
 		IdleTimeout:       idleTimeout,
 		MaxHeaderBytes:    headerBytes,
+		ConnState:         newDoorman(cmp.Or(config.MemoryBytes, engine.DefaultMemoryBytes)).note,
 		ErrorLog:          slog.NewLogLogger(config.Logger.Handler(), slog.LevelWarn),
 	}}
 	s.http.RegisterOnShutdown(drain)
@@ -114,7 +117,7 @@ func start(ctx context.Context, config Config, doors listeners) (*Server, error)
 func open(ctx context.Context, config Config) (*engine.Engine, error) {
 	e, err := engine.Open(ctx, engine.Config{
 		Dir: config.Dir, MemoryBytes: config.MemoryBytes, Logger: config.Logger, AllowDir: config.AllowDir, Offline: config.offline,
-		AdminToken: config.AdminToken, Cluster: config.Cluster, Log: eventlog.Tuning{Clock: config.Clock},
+		AdminToken: config.AdminToken, QueryTimeout: config.QueryTimeout, Cluster: config.Cluster, Log: eventlog.Tuning{Clock: config.Clock},
 	})
 	if err != nil || config.InitSQL == "" {
 		return e, err

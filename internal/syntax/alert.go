@@ -62,13 +62,19 @@ func (c *cursor) alertStatement() Statement {
 	}
 	s := &HandleIncident{Resolve: c.expect("ACKNOWLEDGE", "RESOLVE") == "RESOLVE"}
 	c.expect("ALERT")
-	var err error
-	if s.ID, err = strconv.ParseInt(c.token.text, 10, 64); err != nil {
-		c.fail(c.unexpected("an incident's id").WithHint("sys.incidents lists them"))
-	}
-	c.advance()
+	s.ID = c.id("an incident's id", "sys.incidents")
 	s.Options = c.options()
 	return s
+}
+
+// id reads a number that a system table lists.
+func (c *cursor) id(what, table string) int64 {
+	id, err := strconv.ParseInt(c.token.text, 10, 64)
+	if err != nil {
+		c.fail(c.unexpected(what).WithHint("%s lists them", table))
+	}
+	c.advance()
+	return id
 }
 
 func (c *cursor) createAlert() Statement {

@@ -12,7 +12,7 @@ import (
 var (
 	verbs = []string{
 		"SELECT", "CREATE", "ALTER", "DROP", "UNDROP", "INSERT", "UPDATE", "DELETE", "REVERT", "RETRY", "PURGE", "EXPLAIN", "SHOW",
-		"DESCRIBE", "VERIFY", "COMPACT", "ACKNOWLEDGE", "RESOLVE", "PREVIEW",
+		"DESCRIBE", "VERIFY", "COMPACT", "ACKNOWLEDGE", "RESOLVE", "PREVIEW", "CANCEL",
 	}
 	// forbiddenVerbs are DuckDB's statements that reach files or settings.
 	forbiddenVerbs = []string{
@@ -110,6 +110,9 @@ func (c *cursor) statement() Statement {
 		return &Verify{Name: c.nameAfterKind()}
 	case c.accept("COMPACT"):
 		return &Compact{}
+	case c.accept("CANCEL"):
+		c.expect("QUERY")
+		return &CancelQuery{IfExists: c.accept("IF EXISTS"), ID: c.id("a query's id", "sys.queries")}
 	case slices.Contains(forbiddenVerbs, verb):
 		c.fail(fault.New(fault.Forbidden, "%s is not allowed: SQL cannot reach files or settings", verb).
 			WithHint("load files with freshet load, and save results with freshet sql --format csv").At(0))

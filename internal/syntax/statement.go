@@ -164,6 +164,12 @@ type (
 		statement
 		Name Name
 	}
+	// CancelQuery is CANCEL QUERY.
+	CancelQuery struct {
+		statement
+		ID       int64
+		IfExists bool
+	}
 	// Compact is COMPACT.
 	Compact struct{ statement }
 )

@@ -118,6 +118,7 @@ func (f *Fold) step(ctx context.Context, end int64, thorough bool) (worked bool,
 	if f.dismiss(known, in, c); f.isShared() {
 		return f.stepAmongOthers(ctx, known, in, c, end, thorough)
 	}
+	c = c.short(end, thorough)
 	for _, p := range c.parts {
 		large := p.ids.Len() >= k.tuning.StoreRows || k.overBudget(k.largestCached()) && p.memoryBytes() > tinyBytes
 		if p.file.Name == "" && large {
@@ -139,6 +140,14 @@ func (f *Fold) step(ctx context.Context, end int64, thorough bool) (worked bool,
 		}
 	}
 	return false, nil
+}
+
+// short leaves out the rows from end on if the work is thorough, since somebody waits for that and writes may never pause.
+func (c cover) short(end int64, thorough bool) cover {
+	if thorough {
+		c.parts, c.unfolded = slices.DeleteFunc(slices.Clone(c.parts), func(p part) bool { return p.ids.From >= end }), 0
+	}
+	return c
 }
 
 // dismiss lets go of the partials that the newest cover does not use, but for lower tiers worth keeping.

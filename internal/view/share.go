@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"math"
 	"slices"
 )
 
@@ -152,19 +153,22 @@ func (f *Fold) shareHistory(ctx context.Context) (err error) {
 
 // stepAmongOthers is the rest of step, for a shared fold.
 func (f *Fold) stepAmongOthers(ctx context.Context, known []*partial, in Inputs, c cover, end int64, thorough bool) (worked bool, err error) {
-	k, least := f.keeper, f.keeper.stripeRows()
+	k, least, all := f.keeper, f.keeper.stripeRows(), c
+	c = c.short(end, thorough)
 	shared := slices.DeleteFunc(slices.Clone(c.parts), func(p part) bool { return !p.shared })
 	own := slices.DeleteFunc(slices.Clone(c.parts), func(p part) bool { return p.shared })
 	whole := len(shared) > 0 && shared[len(shared)-1].ids.To >= end
 	if thorough && !whole {
 		least = 1
+	} else if thorough {
+		least = math.MaxInt64
 	}
 	if worked, err := f.shareStripe(ctx, in, c, least); worked || err != nil {
 		return worked, err
 	}
 	_, done, mine := k.log.Node.Upkeep(ctx)
 	if done(); mine || thorough {
-		if unused := f.unusedShared(known, in, c); len(unused) > 0 {
+		if unused := f.unusedShared(known, in, all); len(unused) > 0 {
 			return true, k.withdraw(ctx, unused)
 		}
 		if window := f.nextMerge(shared, thorough && whole); len(window) > 0 {

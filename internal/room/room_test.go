@@ -1,0 +1,53 @@
+package room
+
+import (
+	"sync"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/freshetdb/freshet/internal/fault"
+)
+
+const mib = 1 << 20
+
+func TestGrowingRequestsTakeTurnsAndAllFinish(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		b := NewBudget("writes", 40*mib)
+		var requests sync.WaitGroup
+		var held atomic.Int64
+		for range 30 {
+			requests.Go(func() {
+				ctx, release := b.Claim(t.Context())
+				defer release()
+				for size := range int64(20) {
+					if err := Need(ctx, (size+1)*mib); err != nil {
+						t.Error(err)
+					}
+					if now := held.Add(1); now > 40+20 {
+						t.Errorf("%d MiB are held", now)
+					}
+					time.Sleep(time.Millisecond)
+				}
+				held.Add(-20)
+			})
+		}
+		requests.Wait()
+	})
+}
+
+func TestStalledLargeRequestsLeaveRoomForSmallOnes(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		b := NewBudget("writes", 40*mib)
+		need := func(bytes int64) error {
+			ctx, _ := b.Claim(t.Context())
+			return Need(ctx, bytes)
+		}
+		for i, bytes := range []int64{30 * mib, 500 * mib, 3 * mib, mib} {
+			if err := need(bytes); fault.Is(err, fault.Busy) != (i == 2) {
+				t.Errorf("%d bytes: got %v", bytes, err)
+			}
+		}
+	})
+}

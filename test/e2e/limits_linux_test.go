@@ -1,0 +1,161 @@
+//go:build limits
+
+package e2e
+
+import (
+	"bytes"
+	"compress/gzip"
+	"context"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+)
+
+// ask returns a request's status and the start of its answer, or 0 if it is cut off.
+func (s *server) ask(ctx context.Context, path, encoding string, body []byte) (int, string) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, s.url+path, bytes.NewReader(body))
+	if err != nil {
+		return 0, err.Error()
+	}
+	if encoding != "" {
+		request.Header.Set("Content-Encoding", encoding)
+	}
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return 0, err.Error()
+	}
+	defer response.Body.Close()
+	answer, _ := io.ReadAll(io.LimitReader(response.Body, 300))
+	_, _ = io.Copy(io.Discard, response.Body)
+	return response.StatusCode, string(answer)
+}
+
+// crowd makes one request many times at once, and wants each to end with one of some statuses.
+func (s *server) crowd(count int, path, encoding string, body []byte, statuses ...int) {
+	var requests sync.WaitGroup
+	for range count {
+		requests.Go(func() {
+			if status, answer := s.ask(s.t.Context(), path, encoding, body); !slices.Contains(statuses, status) {
+				s.t.Errorf("%.60q to %s gave %d %s", body, path, status, answer)
+			}
+		})
+	}
+	requests.Wait()
+}
+
+// hold opens connections that send some text and then nothing.
+func (s *server) hold(count int, text string) (release func()) {
+	var conns []net.Conn
+	for range count {
+		conn, err := net.Dial("tcp", strings.TrimPrefix(s.url, "http://"))
+		if err != nil {
+			s.t.Fatal(err)
+		}
+		_, _ = io.WriteString(conn, text) // the server may have closed it
+		conns = append(conns, conn)
+	}
+	return func() {
+		for _, conn := range conns {
+			conn.Close()
+		}
+	}
+}
+
+func (s *server) peakMiB() (kib int) {
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", s.process.Process.Pid))
+	_, rest, _ := strings.Cut(string(status), "VmHWM:")
+	if _, err := fmt.Sscan(rest, &kib); err != nil {
+		s.t.Fatalf("the server is gone: %v", err)
+	}
+	return kib >> 10
+}
+
+// gzipped is some text, so many times over.
+func gzipped(text []byte, times int) []byte {
+	var member bytes.Buffer
+	writer := gzip.NewWriter(&member)
+	_, _ = writer.Write(text)
+	writer.Close()
+	return bytes.Repeat(member.Bytes(), times)
+}
+
+func TestGreedStaysWithinTheMemory(t *testing.T) {
+	const (
+		sql, wide      = "/v1/sql", "/v1/streams/wide"
+		ok, bad, large = http.StatusOK, http.StatusBadRequest, http.StatusRequestEntityTooLarge
+		busy, late     = http.StatusTooManyRequests, http.StatusRequestTimeout
+	)
+	var rows []byte
+	for n := range 100_000 {
+		rows = fmt.Appendf(rows, `{"n":%d,"note":"%0100x"}`+"\n", n, n*2654435761)
+	}
+	for name, greed := range map[string]func(s *server){
+		"queries": func(s *server) {
+			s.crowd(4, sql, "", []byte("SELECT len(list(md5(range::TEXT))) FROM range(100000000)"), large, late)
+			s.crowd(20, sql, "", []byte("SELECT range, repeat('x', 1000) || range FROM range(10000000)"), large, busy, late)
+		},
+		"endless queries": func(s *server) {
+			s.crowd(50, sql, "", []byte("SELECT count(*) FROM range(1000000) a, range(1000000) b WHERE hash(a.range + b.range) = 1"), late)
+		},
+		"large writes": func(s *server) { s.crowd(30, wide, "", rows, ok, busy) },
+		"compression bombs": func(s *server) {
+			s.crowd(10, wide, "gzip", gzipped(bytes.Repeat([]byte(" \n"), 1<<19), 1000), large, busy)
+		},
+		"endless lines": func(s *server) {
+			s.crowd(10, wide, "gzip", append(gzipped([]byte(`{"note":"`), 1), gzipped(bytes.Repeat([]byte("x"), 1<<20), 1000)...), large, busy)
+		},
+		"deep nesting": func(s *server) {
+			s.crowd(10, wide, "", bytes.Repeat([]byte(`{"a":`), 1<<20), bad, large, busy)
+			s.crowd(10, sql, "", append([]byte("SELECT "), bytes.Repeat([]byte("("), 8<<20)...), large, busy)
+		},
+		"connections": func(s *server) {
+			defer s.hold(3000, "POST "+wide+" HTTP/1.1\r\nHost: localhost\r\nContent-Length: 100000\r\n\r\n"+`{"n":1`)()
+			defer s.hold(3000, "")()
+			s.crowd(1, wide, "", rows, ok)
+		},
+		"a view too large": func(s *server) {
+			s.run(`INSERT INTO wide SELECT range, repeat(md5(range::TEXT), 8) FROM range(1500000);
+				CREATE MATERIALIZED VIEW per_note AS SELECT note, count(*) AS c FROM wide GROUP BY note`)
+			s.expect("SELECT c FROM per_note WHERE note = repeat(md5('7'), 8)", "1")
+			s.crowd(1, sql, "", []byte("FROM per_note"), large, late)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := serve(t, "--memory", "512MiB", "--max-body", "100MiB", "--query-timeout", map[bool]string{true: "5s", false: "1m"}[name == "endless queries"])
+			s.run("CREATE STREAM wide (n BIGINT, note TEXT); CREATE STREAM s (n BIGINT); CREATE MATERIALIZED VIEW total AS SELECT count(*) AS n FROM s")
+			stop := s.goOnAsUsual()
+			greed(s)
+			stop()
+			if peak := s.peakMiB(); peak > 768 {
+				t.Errorf("the server took %d MiB", peak)
+			} else {
+				t.Logf("%d MiB", peak)
+			}
+		})
+	}
+}
+
+// goOnAsUsual makes small writes and reads, which must all succeed.
+func (s *server) goOnAsUsual() (stop func()) {
+	ctx, cancel := context.WithCancel(s.t.Context())
+	var user sync.WaitGroup
+	user.Go(func() {
+		for n := 1; ctx.Err() == nil; n++ {
+			written, receipt := s.ask(s.t.Context(), "/v1/streams/s", "", []byte(`{"n":1}`))
+			if _, answer := s.ask(s.t.Context(), "/v1/sql", "", []byte("FROM total")); written != http.StatusOK || !strings.Contains(answer, fmt.Sprintf("[[%d]]", n)) {
+				s.t.Errorf("ordinary write %d gave %s, and the read %s", n, receipt, answer)
+				return
+			}
+			time.Sleep(50 * time.Millisecond)
+		}
+	})
+	s.t.Cleanup(user.Wait)
+	return func() { cancel(); user.Wait() }
+}
