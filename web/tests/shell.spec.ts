@@ -3,7 +3,7 @@ import { expect, test } from './fixture';
 test('the keyboard reaches every page', async ({ page }) => {
   await page.goto('/');
   await expect(page.getByRole('heading', { level: 1 })).toHaveText('Overview');
-  for (const title of ['Dashboards', 'History', 'Incidents', 'Rejects', 'Load', 'Query']) {
+  for (const title of ['Dashboards', 'History', 'Incidents', 'Models', 'Rejects', 'Load', 'Query']) {
     await page.keyboard.type(`g${title.charAt(0).toLowerCase()}`);
     await expect(page.getByRole('heading', { level: 1 })).toContainText(title);
   }

@@ -26,7 +26,7 @@ function factsOf(part: Part): [string, string | false | 0 | null | undefined][] 
   return [
     ['Connector', part.connector],
     ['Kept', part.kind === 'view' && (!part.materialized ? 'not at all: it is run when read' : part.strategy === 'incremental' ? 'incrementally' : 'partly: a read goes back to raw rows')],
-    [{ source: 'Rows read', sink: 'Rows sent' }[part.kind as string] ?? 'Rows', count(part.rows)],
+    [{ source: 'Rows read', sink: 'Rows sent', model: 'Rows learned' }[part.kind as string] ?? 'Rows', count(part.rows)],
     ['Rate', (moves || !!part.rates) && `${formatRate(part.rate)} rows/s`],
     ['Lag', moves && spellLag(part).replace(/^lag /, '')],
     ['Rejected lately', part.rejected && count(part.rejected)],
@@ -61,6 +61,7 @@ export function Details({ part, flow, onChoose, onChange }: Props) {
         )}
         {(kind === 'stream' || kind === 'table') && <Button small icon="history" href={href(['history'], { stream: name })}>History</Button>}
         {kind === 'source' && <Button small icon="history" href={href(['history'], { origin: part.id })}>History</Button>}
+        {kind === 'model' && <Button small icon="model" href={href(['models', name])}>Model</Button>}
         {kind === 'alert' && <Button small icon="bell" href={href(['incidents'])}>Incidents</Button>}
       </div>
       {error && <div class="notice bad"><Icon name="warning" /><div>{sentence(error)}</div></div>}

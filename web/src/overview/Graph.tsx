@@ -60,7 +60,7 @@ export function Graph({ parts, edges, width, chosen, onChoose }: Props) {
   );
 }
 
-const headings: Record<Kind, string> = { source: 'Sources', stream: 'Streams', table: 'Tables', view: 'Views', sink: 'Sinks', alert: 'Alerts' };
+const headings: Record<Kind, string> = { source: 'Sources', stream: 'Streams', table: 'Tables', view: 'Views', model: 'Models', sink: 'Sinks', alert: 'Alerts' };
 
 /** The same parts by their kinds, which suits a narrow screen. */
 export function Groups({ parts, chosen, onChoose }: Omit<Props, 'edges' | 'width'>) {

@@ -16,6 +16,8 @@ function linesOf(part: Part): [string, string] {
     case 'view':
       if (part.state === 'building') return ['view', `${Math.floor(100 * Number(part.progress))}% built`];
       return part.materialized ? [part.strategy === 'incremental' ? 'incremental view' : 'recomputed view', formatBytes(part.bytes ?? 0)] : ['plain view', 'run when read'];
+    case 'model':
+      return [`${part.algorithm} model`, `${counted(rows ?? 0, 'row')} learned`];
     case 'alert':
       return ['alert', part.open_incidents ? counted(part.open_incidents, 'incident') : 'no incidents'];
     default:

@@ -2,7 +2,7 @@ import { select } from '../api/client';
 import type { Tone } from '../ui/Badge';
 import { formatBytes, formatCompact } from '../ui/format';
 
-export type Kind = 'source' | 'stream' | 'table' | 'view' | 'sink' | 'alert';
+export type Kind = 'source' | 'stream' | 'table' | 'view' | 'model' | 'sink' | 'alert';
 
 /** The rates cover the last two minutes, and the present rate the last few steps of those. */
 export const [steps, stepSeconds, recentSteps] = [40, 3, 3];
@@ -22,6 +22,7 @@ interface Listed {
   materialized: boolean | null;
   strategy: string | null;
   progress: number | null;
+  algorithm: string | null;
   open_incidents: number | null;
   undelivered: number | null;
   evaluated_at: string | null;
@@ -56,6 +57,7 @@ export interface Flow {
 
 const partsQuery = `SELECT kind, name, error, "rows", bytes, reverted_rows, deleted_rows FROM sys.streams
   UNION ALL BY NAME SELECT 'view' AS kind, name, state, error, bytes, materialized, strategy, progress FROM sys.views
+  UNION ALL BY NAME SELECT 'model' AS kind, name, state, error, "rows", bytes, algorithm FROM sys.models
   UNION ALL BY NAME SELECT 'source' AS kind, name, state, error, "rows", connector, lag FROM sys.sources
   UNION ALL BY NAME SELECT 'sink' AS kind, name, state, error, "rows", connector, lag FROM sys.sinks
   UNION ALL BY NAME SELECT 'alert' AS kind, name, state, coalesce(error, delivery_error) AS error, open_incidents, undelivered, evaluated_at FROM sys.alerts
@@ -124,7 +126,7 @@ export function healthOf({ state, error }: Part): { tone: Tone; label: string } 
   if (state === 'paused' || state === 'stopped' || state === 'pending') return { tone: 'warn', label: state };
   if (state === 'retrying' || state === 'failed' || state === 'firing') return { tone: 'bad', label: state };
   if (error) return { tone: 'bad', label: 'error' };
-  return state === 'building' ? { tone: 'accent', label: state } : { tone: 'good', label: state ?? 'ok' };
+  return state === 'building' || state === 'learning' ? { tone: 'accent', label: state } : { tone: 'good', label: state ?? 'ok' };
 }
 
 export const formatRate = (rate: number) => formatCompact(rate < 10 ? Math.ceil(rate * 10) / 10 : Math.round(rate));

@@ -6,11 +6,11 @@ import { columnsOf, shortType, spellName, spellRelation, type Relation } from '.
 const keywords = `select from where group by all having order limit offset as on using join left right full inner cross asof natural union except intersect
   distinct with and or not in is null true false like ilike between case when then else end cast over partition rows range preceding following
   unbounded current filter qualify window asc desc nulls exists values interval exclude replace pivot unpivot at version rollup cube
-  create drop alter stream streams table tables materialized view views alert alerts source sources sink sinks token tokens if cascade primary key add
+  create drop alter stream streams table tables materialized view views alert alerts model models source sources sink sinks token tokens if cascade primary key add
   column rename to set reset insert into update delete revert commit commits preview explain purge retry rejects undrop acknowledge resolve
   show describe verify compact pause resume`;
 const types = 'boolean tinyint smallint integer int bigint hugeint ubigint float double decimal text varchar blob uuid date time timestamp timestamptz json';
-const functions = `count count_if sum avg min max arg_min arg_max first last median quantile_cont approx_quantile approx_count_distinct stddev list
+const functions = `predict choose count count_if sum avg min max arg_min arg_max first last median quantile_cont approx_quantile approx_count_distinct stddev list
   string_agg time_bucket date_trunc date_diff now strftime epoch round abs floor ceil greatest least coalesce nullif lower upper length contains
   starts_with regexp_matches regexp_extract split_part json_extract_string unnest row_number rank lag lead`;
 

@@ -3,6 +3,7 @@ import { DashboardsPage } from '../dashboards/DashboardsPage';
 import { HistoryPage } from '../history/HistoryPage';
 import { IncidentsPage } from '../incidents/IncidentsPage';
 import { LoadPage } from '../load/LoadPage';
+import { ModelsPage } from '../models/ModelsPage';
 import { OverviewPage } from '../overview/OverviewPage';
 import { QueryPage } from '../query/QueryPage';
 import { RejectsPage } from '../rejects/RejectsPage';
@@ -23,6 +24,7 @@ export const pages: Destination[] = [
   { path: 'dashboards', label: 'Dashboards', icon: 'dashboard', key: 'd', Component: DashboardsPage },
   { path: 'history', label: 'History', icon: 'history', key: 'h', Component: HistoryPage },
   { path: 'incidents', label: 'Incidents', icon: 'bell', key: 'i', Component: IncidentsPage },
+  { path: 'models', label: 'Models', icon: 'model', key: 'm', Component: ModelsPage },
   { path: 'rejects', label: 'Rejects', icon: 'reject', key: 'r', Component: RejectsPage },
   { path: 'load', label: 'Load', icon: 'upload', key: 'l', Component: LoadPage },
 ];
