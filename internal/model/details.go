@@ -37,6 +37,8 @@ type listing struct {
 	learned *learn.Model
 	rows    *batch.Batch
 	bounds  []plan.Bound
+	// canceled says when to stop, since a model may have many keys.
+	canceled func() error
 }
 
 func (l listing) row() cells { return cells{rows: l.rows}.text(l.Name) }
@@ -49,7 +51,7 @@ func (l listing) keyed(key string) cells {
 func learnersOf[L learn.Learner](l listing) iter.Seq2[string, L] {
 	return func(yield func(string, L) bool) {
 		for key, learner := range l.learned.Learners() {
-			if mayEqual(l.bounds, "key", key) && !yield(key, learner.(L)) {
+			if mayEqual(l.bounds, "key", key) && (l.canceled() != nil || !yield(key, learner.(L))) {
 				return
 			}
 		}

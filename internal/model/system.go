@@ -161,7 +161,7 @@ func (m *Manager) listDetails(ctx context.Context, reading *query.Reading, bound
 		if err != nil {
 			return fmt.Errorf("model %s: %w", each.Name, err)
 		}
-		d.list(listing{each.definition, s.Model, rows, bounds})
+		d.list(listing{each.definition, s.Model, rows, bounds, ctx.Err})
 	}
-	return nil
+	return ctx.Err()
 }

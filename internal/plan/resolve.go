@@ -153,6 +153,8 @@ func (r *resolved) table(t *syntax.Table, scope []scopedCTE) *syntax.Table {
 	if t.At != nil {
 		if t.At.Expr.Has(isClass(syntax.SubqueryExpr)) {
 			r.fail(fault.New(fault.Unsupported, "AT takes a constant, not a subquery").At(t.At.Expr.Offset()))
+		} else if t.At.Expr.Has(callsModel) {
+			r.fail(fault.New(fault.Unsupported, "AT takes a constant, not a prediction").At(t.At.Expr.Offset()))
 		}
 		input.At = &At{Unit: t.At.Unit, SQL: t.At.Expr.SQL()}
 		input.atClock = t.At.Expr.Has(readsClock)

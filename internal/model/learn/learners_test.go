@@ -84,6 +84,12 @@ func TestTreeLearnsFromTextAndNumbers(t *testing.T) {
 	if len(branches) < 7 || branches[1].Value.Text != "trial" || branches[1].Class != "stays" || branches[1].Share != 1 {
 		t.Errorf("the tree is %+v", branches)
 	}
+	inLeaves := 0.0
+	for _, b := range branches {
+		inLeaves += b.Rows * oneIf(b.IsLeaf)
+	}
+	near(t, "the rows at the root", branches[0].Rows, 40_000, 1e-6)
+	near(t, "the rows in the leaves", inLeaves, 40_000, 1e-6)
 }
 
 func TestTreeStopsGrowing(t *testing.T) {

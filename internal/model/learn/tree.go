@@ -21,10 +21,11 @@ type Hoeffding struct {
 }
 
 type node struct {
-	// Counts has the weight of each class, which begins as the parent's estimate.
-	Counts []float64 `json:"counts"`
-	Split  *split    `json:"split,omitempty"`
-	Leaf   *leaf     `json:"leaf"`
+	// Counts has the weight of each class, which begins as Estimate, the parent's guess at this side of its split.
+	Counts   []float64 `json:"counts"`
+	Estimate []float64 `json:"estimate"`
+	Split    *split    `json:"split,omitempty"`
+	Leaf     *leaf     `json:"leaf"`
 }
 
 // split sends a row to the node Yes if its feature is at most Value or, for text, is the category with that number.
@@ -54,7 +55,7 @@ func newHoeffding(s *Settings) (Learner, int) {
 	return &Hoeffding{Categories: make([]vocabulary, len(s.Textual)), Nodes: []*node{root}, Last: -1, own: []bool{true}}, 160 + 32*len(s.Textual) + nodeBytes(s, 0)
 }
 
-func nodeBytes(s *Settings, classes int) int { return 160 + 72*len(s.Textual) + 8*classes }
+func nodeBytes(s *Settings, classes int) int { return 160 + 72*len(s.Textual) + 16*classes }
 
 func (h *Hoeffding) clone() Learner {
 	return &Hoeffding{h.Classes, slices.Clone(h.Categories), slices.Clone(h.Nodes), h.Last, make([]bool, len(h.Nodes))}
@@ -116,7 +117,8 @@ func (h *Hoeffding) learn(s *Settings, row *Row, room *room) (result outcome, _ 
 	x := h.encode(s, row.Inputs, buffer[:0])
 	at := h.reach(s, row.Inputs, x)
 	if !h.own[at] {
-		h.Nodes[at], h.own[at] = &node{Counts: slices.Clone(h.Nodes[at].Counts), Leaf: h.Nodes[at].Leaf.clone()}, true
+		shared := h.Nodes[at]
+		h.Nodes[at], h.own[at] = &node{Counts: slices.Clone(shared.Counts), Estimate: shared.Estimate, Leaf: shared.Leaf.clone()}, true
 	}
 	n := h.Nodes[at]
 	result.Tally = Tally{Rows: 1, Repeated: oneIf(class == h.Last)}
@@ -160,8 +162,9 @@ func (h *Hoeffding) trySplit(s *Settings, n *node, room *room) {
 	if sum(best.no) > sum(best.yes) {
 		n.Split.Missing++
 	}
-	h.Nodes = append(h.Nodes, &node{Counts: best.yes, Leaf: newLeaf(s)}, &node{Counts: best.no, Leaf: newLeaf(s)})
-	h.own = append(h.own, true, true)
+	for _, estimate := range [][]float64{best.yes, best.no} {
+		h.Nodes, h.own = append(h.Nodes, &node{Counts: slices.Clone(estimate), Estimate: estimate, Leaf: newLeaf(s)}), append(h.own, true)
+	}
 }
 
 func greatest(values []float64) int { return slices.Index(values, slices.Max(values)) }
@@ -171,46 +174,4 @@ func sum(values []float64) (total float64) {
 		total += value
 	}
 	return total
-}
-
-// Branch is a node as users see it.
-type Branch struct {
-	// Parent is -1 at the root, which has no condition.
-	Number, Parent, Depth int
-	// A row comes here if it Passes or fails the test that its Feature is at most, or for text equal to, Value.
-	Feature int
-	Value   Value
-	Passes  bool
-	IsLeaf  bool
-	// Rows adds up the leaves under it, of which Class has the greatest Share.
-	Class       string
-	Rows, Share float64
-}
-
-// Branches lists the nodes, each before those under it.
-func (h *Hoeffding) Branches(s *Settings) (branches []Branch) {
-	var visit func(b Branch) []float64
-	visit = func(b Branch) []float64 {
-		n, at, counts := h.Nodes[b.Number], len(branches), make([]float64, max(len(h.Classes.words), 1))
-		branches = append(branches, b)
-		if b.IsLeaf = n.Split == nil; b.IsLeaf {
-			copy(counts, n.Counts)
-		}
-		for side := 0; side < 2 && !b.IsLeaf; side++ {
-			child := Branch{Number: n.Split.Yes + side, Parent: b.Number, Depth: b.Depth + 1, Feature: n.Split.Feature, Value: Number(n.Split.Value), Passes: side == 0}
-			if s.Textual[child.Feature] {
-				child.Value = Text(h.Categories[child.Feature].words[int(n.Split.Value)])
-			}
-			for class, count := range visit(child) {
-				counts[class] += count
-			}
-		}
-		if b.Rows = sum(counts); b.Rows > 0 {
-			b.Class, b.Share = h.Classes.words[greatest(counts)], slices.Max(counts)/b.Rows
-		}
-		branches[at] = b
-		return counts
-	}
-	visit(Branch{Parent: -1})
-	return branches
 }

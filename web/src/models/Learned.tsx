@@ -12,6 +12,9 @@ import { Anomalies, Arms, Centres, Nodes, Weights } from './Tables';
 
 const mostRows = 500;
 
+/** Past this, listing every key each second would cost the server too much. */
+const mostKeys = 200;
+
 interface Props<T> {
   model: Model;
   title: string;
@@ -25,13 +28,16 @@ function Listing<T extends { key: string | null }>({ model: { name, keys }, titl
   const [typed, setTyped] = useState('');
   const key = useSettled(typed, 300);
   const rows = `SELECT * FROM sys.${table}\nWHERE model = ${quoteText(name)}${key && ` AND key = ${quoteText(key)}`}`;
-  const loaded = useLiveSelect<T & { place: number }>(`SELECT *, row_number() OVER (ORDER BY ${order}) AS place FROM (${rows}) QUALIFY place <= ${mostRows}`);
+  const needsKey = !key && (keys ?? 0) > mostKeys && table !== 'model_anomalies';
+  const first = `SELECT *, row_number() OVER (ORDER BY ${order}) AS place FROM (${rows}) QUALIFY place <= ${mostRows}`;
+  const loaded = useLiveSelect<T & { place: number }>(needsKey ? undefined : first);
   const actions = (
     <>
       {(keys ?? 0) > 1 && <input type="search" aria-label="Show one key" placeholder="Show one key" value={typed} onInput={(event) => setTyped(event.currentTarget.value)} />}
       <Button small icon="query" href={href(['query'], { sql: `${rows}\nORDER BY ${order}` })}>Open in Query</Button>
     </>
   );
+  if (needsKey) return <Card title={title} actions={actions}><p class="model-note">There are many keys. Type one to see it.</p></Card>;
   return (
     <Card title={title} actions={actions}>
       <Await loaded={loaded}>

@@ -30,7 +30,7 @@ export function Standing({ model }: { model: Model }) {
   );
   return (
     <Card title={name} actions={actions}>
-      <p class="model-usage"><span class="muted">{spellAlgorithm(algorithm)} of {stream}</span><code>{usage}</code></p>
+      <p class="model-usage"><span class="muted">{spellAlgorithm(algorithm)}, learning from {stream}</span><code>{usage}</code></p>
       <dl class="model-figures">{figuresOf(model).map(([label, value]) => value && <div key={label}><dt>{label}</dt><dd>{value}</dd></div>)}</dl>
       {error && <Notice tone="warn">{sentence(error)}</Notice>}
       {state === 'learning' && <Notice>It has {plural(lag ?? 0, 'row')} still to learn. Queries that use it wait for that.</Notice>}
