@@ -104,7 +104,7 @@ func TestClustersComeCloseToBatchLloyd(t *testing.T) {
 			means[i] += row.Inputs[i].Number / float64(len(rows))
 		}
 		for _, row := range rows {
-			variances[i] += math.Pow(row.Inputs[i].Number-means[i], 2) / float64(len(rows))
+			variances[i] += square(row.Inputs[i].Number-means[i]) / float64(len(rows))
 		}
 	}
 	standardised := func(value func(int) float64) (x []float64) {
