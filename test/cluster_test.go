@@ -55,8 +55,11 @@ func (c twoNodes) objects(folder string) []string {
 	return names
 }
 
+// openCluster is called for every script and seed, so it leaves TLS to the other tests.
 func openCluster(t *testing.T, config engine.Config) *database {
-	return openTwoNodes(t, config).database
+	catalog := servers.Postgres.Shared(t)
+	catalog.URL += "?sslmode=disable"
+	return openTwoNodesOn(t, catalog, config).database
 }
 
 func TestScriptsOnTwoNodes(t *testing.T) { runScripts(t, openCluster) }

@@ -164,3 +164,18 @@ func TestANodeRefusesWhatIsNotItsCluster(t *testing.T) {
 		}
 	}
 }
+
+// A plan that was made while they were empty would go on scanning them when they are large.
+func TestRequestsFindEntriesAndKeysByIndex(t *testing.T) {
+	c := openTwoNodes(t, engine.Config{})
+	c.rows("CREATE STREAM s (v INTEGER)")
+	c.catalog.Exec("ANALYZE freshet.journal, freshet.keys")
+	for i := range 20 {
+		if _, err := c.Write(background, engine.Write{Stream: "s", IdempotencyKey: strconv.Itoa(i), Body: strings.NewReader(ones(1))}); err != nil {
+			t.Fatal(err)
+		}
+	}
+	c.close()
+	// Building an index counts as a scan.
+	c.catalog.Await("SELECT count(*) FROM pg_stat_user_tables WHERE relname IN ('journal', 'keys') AND idx_scan >= 20 AND seq_scan <= 2", "2")
+}

@@ -126,10 +126,12 @@ func connectPostgres(ctx context.Context, url, node string) (*Shared, error) {
 
 // setUpSession makes the settings that a pooler would refuse at a connection's start. It keeps acknowledged writes
 // durable on a server that is set up otherwise, and has the server give up on a node that is cut off amid a request.
+// Tables fill and empty faster than their statistics follow, so plans must not depend on those.
 func setUpSession(searchPath string) pgconn.AfterConnectFunc {
 	const query = `SELECT set_config(name, value, false) FROM (VALUES
 		('search_path', $1), ('default_transaction_isolation', 'read committed'),
 		('synchronous_commit', replace(current_setting('synchronous_commit'), 'off', 'on')),
+		('jit', 'off'), ('enable_seqscan', 'off'), ('plan_cache_mode', 'force_generic_plan'),
 		('tcp_keepalives_idle', '10'), ('tcp_keepalives_interval', '5'), ('tcp_user_timeout', '25s')) settings (name, value)`
 	return func(ctx context.Context, conn *pgconn.PgConn) error {
 		ctx, cancel := context.WithTimeout(ctx, patience)
