@@ -65,4 +65,5 @@ func TestNodesShareSources(t *testing.T) {
 
 	taken := freshet(t, 1, append([]string{"serve", "--data", t.TempDir(), "--node", "n1"}, c.flags...)...)
 	wantText(t, taken, `a node called "n1" is running already`)
+	wantText(t, freshet(t, 2, "serve", "--data", t.TempDir(), "--node", "n1"), "--node needs --catalog")
 }
