@@ -13,7 +13,7 @@ DEBIAN := $(if $(filter 0,$(shell id -u)),/var/cache/freshet-tests,.cache/debian
 APT := apt-get -qq -o Dir::State::Lists='$(CURDIR)/.cache/apt' -o Dir::Cache::pkgcache= -o Dir::Cache::srcpkgcache= -o APT::Sandbox::User=$(shell id -un)
 APT_UPDATE := mkdir -p .cache/apt/partial && $(APT) update
 
-.PHONY: build console demo test test-full programs faults limits race lint bench clean
+.PHONY: build console demo test test-full programs faults limits soak fuzz dist test-dist race lint bench clean
 .NOTPARALLEL:
 
 build: console
@@ -25,6 +25,12 @@ console: web/node_modules/.package-lock.json
 %/node_modules/.package-lock.json: %/package-lock.json
 	cd $* && npm ci --ignore-scripts --no-audit --no-fund
 
+dist: console
+	packaging/archive.sh
+
+test-dist:
+	go test -tags slow -count=1 -timeout 30m -run TestArchive ./test/e2e
+
 demo: build
 	bin/freshet demo
 
@@ -33,7 +39,7 @@ test:
 
 # Adds the tests that read the public data sets in ../shared/data, and those that need other people's programs.
 test-full: test programs build
-	go test -tags full -run "^($$(sed -n 's/^func \(Test[^(]*\)(.*/\1/p' $(TAGGED) | paste -sd'|' -))$$" $(sort $(dir $(TAGGED)))
+	go test -tags full -timeout 30m -run "^($$(sed -n 's/^func \(Test[^(]*\)(.*/\1/p' $(TAGGED) | paste -sd'|' -))$$" $(sort $(dir $(TAGGED)))
 	cd web && npm test
 
 programs: test/e2e/testdata/drivers/node_modules/.package-lock.json \
@@ -86,14 +92,23 @@ faults: programs
 
 # Crowds a server that has 512 MiB with each kind of greed.
 limits:
-	go test -tags limits -v -count=1 -run TestGreed ./test/e2e
+	go test -tags slow -v -count=1 -run TestGreed ./test/e2e
+
+soak:
+	go test -tags slow -v -count=1 -timeout 0 -run TestSoak ./test/e2e
+
+# An input that fails is saved under its package's testdata, where `make test` runs it.
+FUZZTIME := 10m
+fuzz:
+	grep -rHo --include='*_test.go' '^func Fuzz[A-Za-z]*' internal | sed 's|/[^/]*:func||' | while read -r package name; do \
+		go test ./$$package -run '^$$' -fuzz "^$$name$$" -fuzztime $(FUZZTIME) || exit; done
 
 race:
-	go test -race $(CONCURRENT)
+	go test -race -timeout 30m $(CONCURRENT)
 
 lint: $(filter .cache/%,$(GOLANGCI)) web/node_modules/.package-lock.json
-	go vet -tags full,limits ./...
-	$(GOLANGCI) run --build-tags full,limits
+	go vet -tags full,slow ./...
+	$(GOLANGCI) run --build-tags full,slow
 	cd web && npm run --silent lint
 
 .cache/golangci-lint-%/golangci-lint:
@@ -104,4 +119,4 @@ bench: build
 	go run ./bench $(BENCH)
 
 clean:
-	rm -rf bin test/e2e/testdata/drivers/node_modules web/node_modules web/dist/console .cache $(DEBIAN)
+	rm -rf bin dist test/e2e/testdata/drivers/node_modules web/node_modules web/dist/console .cache $(DEBIAN)

@@ -6,11 +6,9 @@ import (
 	"fmt"
 	"io"
 	"net"
-	"net/http"
 	"os/exec"
 	"slices"
 	"strconv"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -70,23 +68,6 @@ func (c *nodes) doing(asked int, job string) (node int) {
 		return err == nil
 	})
 	return node
-}
-
-// metric returns the value of one that has no labels, or that is spelt with them.
-func (s *server) metric(name string) float64 {
-	s.t.Helper()
-	response, err := http.Get(s.url + "/metrics")
-	if err != nil {
-		s.t.Fatal(err)
-	}
-	defer response.Body.Close()
-	text, _ := io.ReadAll(response.Body)
-	var value float64
-	_, rest, _ := strings.Cut(string(text), "\n"+name+" ")
-	if _, err := fmt.Sscan(rest, &value); err != nil {
-		s.t.Fatalf("no %s in:\n%s", name, text)
-	}
-	return value
 }
 
 // cable passes connections on to an address, unless it is cut.

@@ -1,4 +1,4 @@
-//go:build limits
+//go:build slow
 
 package e2e
 

@@ -7,7 +7,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -166,6 +168,23 @@ func (s *server) wantRows(sql string, rows ...string) {
 	if got, want := s.query(sql), strings.Join(rows, "\n"); got != want {
 		s.t.Errorf("%s\ngave:\n%s\nwant:\n%s", sql, got, want)
 	}
+}
+
+// metric returns the value of one that has no labels, or that is spelt with them.
+func (s *server) metric(name string) float64 {
+	s.t.Helper()
+	response, err := http.Get(s.url + "/metrics")
+	if err != nil {
+		s.t.Fatal(err)
+	}
+	defer response.Body.Close()
+	text, _ := io.ReadAll(response.Body)
+	var value float64
+	_, rest, _ := strings.Cut(string(text), "\n"+name+" ")
+	if _, err := fmt.Sscan(rest, &value); err != nil {
+		s.t.Fatalf("no %s in:\n%s", name, text)
+	}
+	return value
 }
 
 func wantText(t *testing.T, text string, parts ...string) {
