@@ -38,9 +38,10 @@ func (c *Client) ExportParquet(ctx context.Context, name string, options Parquet
 
 // Held is what the caller of [Client.Backup] has from earlier calls. The zero value asks for everything.
 type Held struct {
-	// Database and Commit come from the last manifest. Another database is refused, and so is one that is behind.
-	Database string `json:"database"`
-	Commit   int64  `json:"commit"`
+	// Database, Commit and CommitTime come from the last manifest. Another database is refused, and so is one that lacks that commit.
+	Database   string `json:"database"`
+	Commit     int64  `json:"commit"`
+	CommitTime int64  `json:"commit_time"`
 	// Files has the XXH3 checksum of each, in hex, by name.
 	Files map[string]string `json:"files"`
 }

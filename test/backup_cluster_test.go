@@ -43,6 +43,10 @@ func restoredCluster(t *testing.T, dir string, config engine.Config) *database {
 
 func TestBackupMovesIntoAClusterAndBack(t *testing.T) { moveEverything(t, restoredCluster, restored) }
 
+func TestBackupMovesModelsAndTopologiesIntoAClusterAndBack(t *testing.T) {
+	moveModelsAndTopologies(t, restoredCluster, restored)
+}
+
 func TestBackupsOfAClusterAreConsistent(t *testing.T) { backUpAmidWrites(t, openCluster(t, tiny)) }
 
 func TestBackupOfAClusterAfterPurgeHoldsNoTrace(t *testing.T) {
@@ -102,6 +106,21 @@ func TestRestoreIntoAClusterRefusesAndLeavesNothing(t *testing.T) {
 	})
 	c.catalog.Exec("REVOKE CREATE ON DATABASE " + c.catalog.Name + " FROM CURRENT_USER")
 	if err := refused(c.catalog.URL, c.address()); !strings.Contains(err.Error(), "permission denied") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestARestoredStoreRefusesAnotherCatalog(t *testing.T) {
+	dir, c := t.TempDir(), vacantCluster(t)
+	withView(t).backUp(dir)
+	c.check(restoreCluster(dir, c.catalog.URL, c.address()))
+	config := engine.Config{Dir: t.TempDir(), Logger: slog.New(slog.DiscardHandler)}
+	config.Cluster.Catalog, config.Cluster.Store = vacantCluster(t).catalog.URL, c.address()
+	node, err := engine.Open(background, config)
+	if err == nil {
+		defer node.Close()
+	}
+	if !fault.Is(err, fault.Conflict) {
 		t.Errorf("got %v", err)
 	}
 }

@@ -11,7 +11,9 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
+	"testing/iotest"
 
 	"github.com/freshetdb/freshet/internal/access"
 	"github.com/freshetdb/freshet/internal/backup"
@@ -253,6 +255,37 @@ func TestAFailedBackupLeavesTheEarlierOne(t *testing.T) {
 	restored(t, dir, tiny).expect("FROM total", "290")
 }
 
+func TestABackupThatFillsItsDiskGivesTheRoomBack(t *testing.T) {
+	db, dir := withView(t), t.TempDir()
+	failAtTheEnd := func(cause error) error {
+		db.write("s", "", ones(100))
+		db.rows("COMPACT")
+		_, err := backup.Update(background, dir, false, func(ctx context.Context, held backup.Held, take blob.Take) error {
+			return db.Backup(ctx, held, func(name string, size int64, content io.Reader) error {
+				if strings.HasSuffix(name, ".json") {
+					content = iotest.ErrReader(cause)
+				}
+				return take(name, size, content)
+			})
+		})
+		return err
+	}
+	for range 2 { // without an earlier backup, and with one
+		before := filesIn(t, dir)
+		if err := failAtTheEnd(io.ErrUnexpectedEOF); err == nil || len(filesIn(t, dir)) <= len(before) {
+			t.Fatalf("a run that was cut gave %v, and kept nothing", err)
+		}
+		if err := failAtTheEnd(syscall.ENOSPC); err == nil || !strings.Contains(err.Error(), "does not fit in "+dir) {
+			t.Errorf("got %v", err)
+		}
+		if after := filesIn(t, dir); !maps.Equal(before, after) {
+			t.Errorf("it left %v", slices.Sorted(maps.Keys(after)))
+		}
+		db.backUp(dir)
+	}
+	restored(t, dir, tiny).expect("FROM total", "450")
+}
+
 func TestBackupRefusesToReplaceWhatWouldBeLost(t *testing.T) {
 	db, dir := withView(t), t.TempDir()
 	db.backUp(dir)
@@ -265,8 +298,18 @@ func TestBackupRefusesToReplaceWhatWouldBeLost(t *testing.T) {
 			t.Errorf("got %v", err)
 		}
 	}
+	// Nor does it help to make as many commits, or more, whether they are in the catalog or in segments.
+	for _, sql := range []string{"INSERT INTO s VALUES (9)", "INSERT INTO s VALUES (9)", "COMPACT"} {
+		behind.rows(sql)
+		if _, err := backup.Update(background, dir, false, behind.Backup); !fault.Is(err, fault.Conflict) {
+			t.Errorf("after %s, got %v", sql, err)
+		}
+	}
 	if _, err := engine.Open(background, engine.Config{Dir: dir}); !fault.Is(err, fault.Conflict) {
 		t.Errorf("opening the backup gave %v", err)
+	}
+	if _, err := backup.Update(background, db.config.Dir, false, db.Backup); !strings.Contains(fault.From(err).Hint, "a data directory") {
+		t.Errorf("a backup to a running server's directory gave %v", err)
 	}
 	if !maps.Equal(before, filesIn(t, dir)) {
 		t.Error("the backup has changed")

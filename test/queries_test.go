@@ -1,10 +1,15 @@
 package test
 
 import (
+	"errors"
+	"io"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
+	"github.com/freshetdb/freshet/internal/backup"
 	"github.com/freshetdb/freshet/internal/engine"
 	"github.com/freshetdb/freshet/internal/fault"
 )
@@ -51,5 +56,38 @@ func TestTheTimeLimitCountsOnlyWork(t *testing.T) {
 		}
 		rows += table.Len()
 		table.Close()
+	}
+}
+
+func TestCopiesAreListedAndCanceledAndExportsTakeTurns(t *testing.T) {
+	db := withView(t)
+	db.rows("COMPACT")
+	var reading atomic.Int32
+	goOn, ended := make(chan struct{}), make(chan error, 4)
+	letGo := sync.OnceFunc(func() { close(goOn) })
+	defer letGo()
+	stall := func(string, int64, io.Reader) error {
+		reading.Add(1)
+		<-goOn
+		return nil
+	}
+	export := func() { ended <- db.Export(background, engine.Export{Name: "s"}, stall) }
+	go export()
+	go export()
+	go func() { ended <- db.Backup(background, backup.Held{}, stall) }()
+	for deadline := time.Now().Add(time.Minute); reading.Load() < 3 && time.Now().Before(deadline); {
+		time.Sleep(10 * time.Millisecond)
+	}
+	go export()
+	const copies = " FROM sys.queries WHERE sql NOT LIKE '%sys.queries%'"
+	db.awaitRows("SELECT sql"+copies+" ORDER BY 1", "backup", "export s", "export s", "export s")
+	db.rows("CANCEL QUERY " + db.rows("SELECT max(id)" + copies)[0])
+	if err := <-ended; !fault.Is(err, fault.Canceled) || reading.Load() != 3 {
+		t.Errorf("a third export gave %v, and %d copies were under way", err, reading.Load())
+	}
+	db.rows("CANCEL QUERY " + db.rows("SELECT id" + copies + " AND sql = 'backup'")[0])
+	letGo()
+	if err := errors.Join(<-ended, <-ended, <-ended); err == nil || err.Error() != "an administrator has canceled the query" {
+		t.Errorf("got %v", err)
 	}
 }

@@ -24,6 +24,9 @@ type Backup struct {
 
 // Open checks the manifest and the catalog. The other files are checked as they are read.
 func Open(ctx context.Context, dir string) (*Backup, error) {
+	if err := checkIsNotData(dir); err != nil {
+		return nil, err
+	}
 	lock, err := blob.Dir(dir).Lock(blob.Shared, busyHint)
 	if err != nil {
 		return nil, err
@@ -40,6 +43,8 @@ func (b *Backup) open(ctx context.Context) error {
 	switch missing := errors.Is(err, fs.ErrNotExist); {
 	case missing && has(b.dir, incoming):
 		return fault.New(fault.NotFound, "%s holds a first backup that was cut short", b.dir).WithHint("run freshet backup again")
+	case missing && has(b.dir, catalogs):
+		return fault.New(fault.Damaged, "the backup's file %s is missing", b.path(manifestName)).WithHint(salvageHint)
 	case missing:
 		return fault.New(fault.NotFound, "%s is not a backup: it has no %s", b.dir, manifestName).WithHint("name a directory that freshet backup wrote")
 	case err != nil:
@@ -92,7 +97,7 @@ func (b *Backup) copyOut(file blob.File, localPath string) error {
 }
 
 func (b *Backup) compare(file, found blob.File, reading error) error {
-	const hint = "if the database still has its data, freshet backup mends the backup; or else use another"
+	const hint = "if the database still has its data, freshet backup mends the backup; or else " + salvageHint
 	switch {
 	case errors.Is(reading, fs.ErrNotExist):
 		return fault.New(fault.Damaged, "the backup's file %s is missing", b.path(file.Name)).WithHint(hint)

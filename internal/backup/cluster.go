@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
@@ -49,8 +50,14 @@ func (b *Backup) RestoreCluster(ctx context.Context, catalogURL, store string) e
 		}
 		return blob.Upload(ctx, bucket, file.Name, b.path(file.Name))
 	})
+	var markers []blob.File
+	for _, name := range cluster.Markers(id) {
+		markers = append(markers, blob.File{Name: name})
+	}
 	if err == nil {
-		err = bucket.Upload(ctx, cluster.Marker(id), strings.NewReader(""), 0)
+		err = inParallel(ctx, markers, func(ctx context.Context, file blob.File) error {
+			return bucket.Upload(ctx, file.Name, strings.NewReader(""), 0)
+		})
 	}
 	tidying := context.WithoutCancel(ctx)
 	if err == nil {
@@ -61,7 +68,7 @@ func (b *Backup) RestoreCluster(ctx context.Context, catalogURL, store string) e
 			return fmt.Errorf("%w; the files stay in %s, since the catalog may have been made", err, store)
 		}
 	}
-	uploads := append([]blob.File{{Name: cluster.Marker(id)}}, b.copied.Files...)
+	uploads := slices.Concat(markers, b.copied.Files)
 	if left := inParallel(tidying, uploads, func(ctx context.Context, file blob.File) error { return bucket.Remove(ctx, file.Name) }); left != nil {
 		return errors.Join(err, fmt.Errorf("files may be left in %s: %w", store, left))
 	}

@@ -27,7 +27,8 @@ const (
 	// incoming holds a backup's files on their way in, and restoring those of a restore. Each also tells whose directory it is.
 	incoming, restoring = "freshet-incoming", "freshet-restoring"
 
-	busyHint = "wait for it to finish"
+	busyHint    = "wait for it to finish"
+	salvageHint = "use another backup directory, or copy by hand what is sound, as docs/backup.md describes"
 )
 
 // folders hold the files of a backup, whose names match fileName.
@@ -40,11 +41,13 @@ var (
 type Manifest struct {
 	Format int `json:"format"`
 	// Database is random, and is the same in whatever was restored from this.
-	Database string    `json:"database"`
-	Commit   int64     `json:"commit"`
-	MadeAt   time.Time `json:"made_at"`
-	Catalog  string    `json:"catalog"`
-	Checksum string    `json:"checksum"`
+	Database string `json:"database"`
+	Commit   int64  `json:"commit"`
+	// CommitTime, in microseconds, tells that commit from one with its number in a database that has gone its own way.
+	CommitTime int64     `json:"commit_time"`
+	MadeAt     time.Time `json:"made_at"`
+	Catalog    string    `json:"catalog"`
+	Checksum   string    `json:"checksum"`
 }
 
 func (m *Manifest) catalog() blob.File { return blob.File{Name: m.Catalog, Checksum: m.Checksum} }
@@ -66,7 +69,7 @@ func readManifest(dir string) (*Manifest, error) {
 		err = errors.New("a field is missing or wrong")
 	}
 	if err != nil {
-		return nil, fault.New(fault.Damaged, "%s cannot be read: %v", name, err).WithHint("use another backup directory")
+		return nil, fault.New(fault.Damaged, "%s cannot be read: %v", name, err).WithHint(salvageHint)
 	}
 	return m, nil
 }
@@ -94,6 +97,15 @@ func CheckIsData(dir string) error {
 		return fault.New(fault.Conflict, "%s is a backup, not a data directory", dir).WithHint("freshet restore %s --data NEW makes one of it", dir)
 	case has(dir, restoring):
 		return fault.New(fault.Conflict, "%s holds a restore that was cut short", dir).WithHint("run freshet restore again")
+	}
+	return nil
+}
+
+// checkIsNotData comes before any lock, since a running server's would pass for another backup's.
+func checkIsNotData(dir string) error {
+	if has(dir, catalog.FileName) {
+		return fault.New(fault.Exists, "%s is not a backup, and holds %q", dir, catalog.FileName).
+			WithHint("it is a data directory; DIR is the backup, and --server or --data names the database")
 	}
 	return nil
 }

@@ -2,6 +2,7 @@ package backup
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/json"
@@ -19,9 +20,10 @@ import (
 
 // Held is what a directory has already.
 type Held struct {
-	// Database and Commit are those of its backup, if it has a whole one.
-	Database string `json:"database"`
-	Commit   int64  `json:"commit"`
+	// Database, Commit and CommitTime are those of its backup, if it has a whole one.
+	Database   string `json:"database"`
+	Commit     int64  `json:"commit"`
+	CommitTime int64  `json:"commit_time"`
 	// Files has the checksum of each, by name.
 	Files map[string]string `json:"files"`
 }
@@ -50,9 +52,9 @@ func Send(ctx context.Context, log *eventlog.Log, held Held, take blob.Take) (er
 	if err := copied.Close(); err != nil {
 		return err
 	}
-	if m.Commit = copied.Head.Commit; m.Commit < held.Commit {
-		return fault.New(fault.Conflict, "the directory's backup is of commit %d, and the database is only at %d", held.Commit, m.Commit).
-			WithHint("it was restored from an earlier backup; name another directory")
+	m.Commit, m.CommitTime = copied.Head.Commit, copied.Head.Time
+	if err := checkDescent(ctx, log, m.Commit, held); err != nil {
+		return err
 	}
 	whole, err := blob.Digest(staged)
 	if err != nil {
@@ -76,6 +78,31 @@ func Send(ctx context.Context, log *eventlog.Log, held Held, take blob.Take) (er
 		return err
 	}
 	return take(manifestName, int64(len(text)+1), bytes.NewReader(append(text, '\n')))
+}
+
+// checkDescent refuses to replace a backup that has commits which the database lacks.
+func checkDescent(ctx context.Context, log *eventlog.Log, newest int64, held Held) error {
+	if newest < held.Commit {
+		return fault.New(fault.Conflict, "the directory's backup is of commit %d, and the database is only at %d", held.Commit, newest).
+			WithHint("it was restored from an earlier backup; name another directory")
+	}
+	if held.CommitTime == 0 {
+		return nil
+	}
+	snapshot, err := log.Settled(ctx)
+	if err != nil {
+		return err
+	}
+	before, failed := log.CommitAt(ctx, snapshot, held.CommitTime-1)
+	at, err := log.CommitAt(ctx, snapshot, held.CommitTime)
+	switch err = cmp.Or(failed, err); {
+	case fault.Is(err, fault.Damaged):
+		return nil // the run fails at that file, unless the backup has it
+	case err == nil && (before == at || at != held.Commit):
+		return fault.New(fault.Conflict, "the directory's backup is of a commit %d that this database never had", held.Commit).
+			WithHint("two databases have gone their own ways since a restore or a copy; give each its own directory")
+	}
+	return err
 }
 
 func sendFile(ctx context.Context, files *blob.Files, file blob.File, take blob.Take) error {

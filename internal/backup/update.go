@@ -8,6 +8,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"syscall"
 
 	"github.com/freshetdb/freshet/internal/blob"
 	"github.com/freshetdb/freshet/internal/catalog"
@@ -27,6 +28,9 @@ type update struct {
 // Update makes a directory a backup, or brings the one in it up to date. It reads the files that are there
 // to find any that have decayed, unless it is to be quick.
 func Update(ctx context.Context, dir string, quick bool, source Source) (Report, error) {
+	if err := checkIsNotData(dir); err != nil {
+		return Report{}, err
+	}
 	lock, undoMaking, err := lockTarget(dir)
 	if err != nil {
 		return Report{}, err
@@ -40,7 +44,7 @@ func Update(ctx context.Context, dir string, quick bool, source Source) (Report,
 	}
 	defer u.release()
 	if earlier != nil {
-		u.held.Database, u.held.Commit = earlier.Database, earlier.Commit
+		u.held.Database, u.held.Commit, u.held.CommitTime = earlier.Database, earlier.Commit, earlier.CommitTime
 	}
 	if earlier != nil && quick {
 		u.trust(ctx, earlier)
@@ -48,7 +52,12 @@ func Update(ctx context.Context, dir string, quick bool, source Source) (Report,
 	if err := u.survey(ctx, earlier); err != nil {
 		return Report{}, err
 	}
-	if err := source(ctx, u.held, func(name string, _ int64, content io.Reader) error { return u.receive(ctx, name, content) }); err != nil {
+	err = source(ctx, u.held, func(name string, _ int64, content io.Reader) error { return u.receive(ctx, name, content) })
+	if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) {
+		full := fault.NoRoom("the backup does not fit in " + dir).
+			WithHint("free some space there: until a run ends, the new files lie beside the earlier backup")
+		return Report{}, errors.Join(full, u.withdraw(ctx, earlier))
+	} else if err != nil {
 		return Report{}, err
 	}
 	return u.report, u.commit(ctx)
@@ -75,8 +84,6 @@ func (u *update) claim(ctx context.Context) (*Manifest, error) {
 	earlier, err := readManifest(u.dir)
 	var foreign string
 	switch missing := errors.Is(err, fs.ErrNotExist); {
-	case has(u.dir, catalog.FileName):
-		foreign = catalog.FileName
 	case missing && has(u.dir, incoming):
 		err = nil
 	case missing:
@@ -92,7 +99,9 @@ func (u *update) claim(ctx context.Context) (*Manifest, error) {
 
 // release leaves the folder incoming only where nothing else says whose the files are.
 func (u *update) release() {
-	_ = os.Remove(u.path(incoming + "/file")) // or else the next run does
+	for _, name := range []string{"file", manifestName} {
+		_ = os.Remove(u.path(incoming + "/" + name)) // or else the next run does
+	}
 	if has(u.dir, manifestName) || !has(u.dir, catalogs) {
 		_ = os.RemoveAll(u.path(incoming))
 	}
@@ -207,6 +216,22 @@ func (u *update) check(file blob.File) error {
 			WithHint("run it again; if that fails too, run freshet verify")
 	}
 	return nil
+}
+
+// withdraw deletes what unfinished runs have brought. Much of it may be outdated, and would keep every later run from fitting.
+func (u *update) withdraw(ctx context.Context, earlier *Manifest) error {
+	if earlier == nil {
+		return u.prune(ctx, nil)
+	}
+	b := &Backup{dir: u.dir}
+	if err := b.open(ctx); err != nil { // so nothing says which files are its own
+		return err
+	}
+	needed := map[string]bool{b.Catalog: true}
+	for _, file := range b.copied.Files {
+		needed[file.Name] = true
+	}
+	return errors.Join(b.copied.Close(), u.prune(ctx, needed))
 }
 
 // prune is what takes purged rows out of a backup.

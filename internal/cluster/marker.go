@@ -25,6 +25,9 @@ func (n *Node) checkStore(ctx context.Context, empty bool) error {
 // takenMarker keeps a node that was given the wrong catalog from serving an empty database beside the others.
 const takenMarker = "clusters/taken"
 
+// Markers are all that a store has of them, once it is a catalog's.
+func Markers(clusterID string) []string { return []string{Marker(clusterID), takenMarker} }
+
 // markStore is for a cluster's first node. A restore has left its marker already.
 func (n *Node) markStore(ctx context.Context, marker string, empty bool) error {
 	ours, err := n.remote.Has(ctx, marker)

@@ -13,7 +13,9 @@ import (
 
 // Backup implements backup.Source.
 func (e *Engine) Backup(ctx context.Context, held backup.Held, take blob.Take) error {
-	return e.call(ctx, access.Admin, func(ctx context.Context) error { return backup.Send(ctx, e.log, held, take) })
+	return e.call(ctx, access.Admin, func(ctx context.Context) error {
+		return e.queries.watchCopy(ctx, "backup", func(ctx context.Context) error { return backup.Send(ctx, e.log, held, take) })
+	})
 }
 
 // withFiles keeps the segments and bases for an administrator's use.

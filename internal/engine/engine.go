@@ -101,8 +101,8 @@ type Engine struct {
 	defining, reverting *cluster.Mutex
 	// shelving is held to change a dashboard.
 	shelving *cluster.Mutex
-	// previews has a place for each PREVIEW that may run at once.
-	previews *semaphore.Weighted
+	// previews and exports have a place for each that may run at once.
+	previews, exports *semaphore.Weighted
 	// purges counts those that wait for readers to let go of erased files.
 	purges atomic.Int32
 
@@ -116,7 +116,7 @@ type Engine struct {
 
 // Open opens a data directory, creating it if need be, and recovers from any crash.
 func Open(ctx context.Context, config Config) (*Engine, error) {
-	e := &Engine{previews: semaphore.NewWeighted(previewsAtOnce)}
+	e := &Engine{previews: semaphore.NewWeighted(previewsAtOnce), exports: semaphore.NewWeighted(exportsAtOnce)}
 	e.closing, e.cancel = context.WithCancel(context.Background())
 	if err := e.open(ctx, config); err != nil {
 		return nil, errors.Join(err, e.Close())

@@ -15,8 +15,12 @@ import (
 	"github.com/freshetdb/freshet/internal/schema"
 )
 
-// segmentsAtOnce bounds what an export of a stream makes a node keep in its cache.
-const segmentsAtOnce = 16
+const (
+	// segmentsAtOnce bounds what an export of a stream makes a node keep in its cache.
+	segmentsAtOnce = 16
+	// exportsAtOnce each hold as much memory as a result may. Others wait.
+	exportsAtOnce = 2
+)
 
 // Export asks for the live rows of a stream, table or view, as Parquet.
 type Export struct {
@@ -30,27 +34,35 @@ type Export struct {
 // Export gives files as of one commit, and last _SUCCESS, which has that commit and the count of rows.
 func (e *Engine) Export(ctx context.Context, export Export, take blob.Take) error {
 	return e.call(ctx, access.Read, func(ctx context.Context) error {
-		reading := e.runner.Begin()
-		defer reading.Close()
-		queries, err := export.queries(reading)
-		if err != nil {
+		return e.queries.watchCopy(ctx, "export "+export.Name, func(ctx context.Context) error { return e.export(ctx, export, take) })
+	})
+}
+
+func (e *Engine) export(ctx context.Context, export Export, take blob.Take) error {
+	if err := e.exports.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer e.exports.Release(1)
+	reading := e.runner.Begin()
+	defer reading.Close()
+	queries, err := export.queries(reading)
+	if err != nil {
+		return err
+	}
+	parts := &exporter{Engine: e, hugeAsText: export.HugeAsText, take: take}
+	defer parts.drop()
+	for _, text := range queries {
+		if err := parts.addRows(ctx, reading, text); err != nil {
+			return fault.From(err).At(-1) // no user wrote the query
+		}
+	}
+	if parts.pendingRows > 0 || parts.files == 0 { // even no rows have columns
+		if err := parts.flush(ctx); err != nil {
 			return err
 		}
-		parts := &exporter{Engine: e, hugeAsText: export.HugeAsText, take: take}
-		defer parts.drop()
-		for _, text := range queries {
-			if err := parts.addRows(ctx, reading, text); err != nil {
-				return fault.From(err).At(-1) // no user wrote the query
-			}
-		}
-		if parts.pendingRows > 0 || parts.files == 0 { // even no rows have columns
-			if err := parts.flush(ctx); err != nil {
-				return err
-			}
-		}
-		summary := fmt.Sprintf(`{"commit":%d,"rows":%d}`+"\n", reading.Snapshot.Head.Commit, parts.rows)
-		return take("_SUCCESS", int64(len(summary)), strings.NewReader(summary))
-	})
+	}
+	summary := fmt.Sprintf(`{"commit":%d,"rows":%d}`+"\n", reading.Snapshot.Head.Commit, parts.rows)
+	return take("_SUCCESS", int64(len(summary)), strings.NewReader(summary))
 }
 
 // queries have the rows between them.

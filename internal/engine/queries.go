@@ -82,6 +82,11 @@ func (q *queries) watch(ctx context.Context, sql string, reads bool, run func(co
 	return err
 }
 
+// watchCopy lists a backup or an export. It yields as a query does, but takes as long as its data needs.
+func (q *queries) watchCopy(ctx context.Context, what string, run func(context.Context) error) error {
+	return q.watch(ctx, what, false, func(ctx context.Context, _ *running) error { return run(duck.Yielding(ctx)) })
+}
+
 // offTheClock is for the time in which a query only waits for its reader.
 func (r *running) offTheClock(wait func() error) error {
 	if r.alarm != nil && r.alarm.Stop() {

@@ -37,8 +37,10 @@ func (c Cursor) input(s *Snapshot) (*Stream, error) {
 	switch {
 	case input == nil:
 		return nil, fault.New(fault.NotFound, "the stream that topology %s reads was dropped", c.Topology)
-	case c.Position < 0 || c.IDs.From < c.Position || c.IDs.To < c.IDs.From || c.IDs.To > input.End:
+	case c.Position < 0 || c.IDs.From < c.Position || c.IDs.To < c.IDs.From:
 		return nil, fault.New(fault.Invalid, "the position is not one of %s", input.Name)
+	case c.IDs.To > input.End: // as after a restore
+		return nil, ErrRewound
 	}
 	return input, nil
 }
