@@ -20,7 +20,7 @@ type Baseline struct {
 	Deviation float64 `json:"deviation"`
 	// First holds the values until there are enough to begin from their median.
 	First []float64 `json:"first,omitempty"`
-	// Strays counts the latest values that were all clipped.
+	// Strays counts the latest values that were all clipped or, in a constant, how far changes outweigh repeats.
 	Strays int `json:"strays,omitempty"`
 }
 
@@ -131,8 +131,12 @@ func (b *Baseline) add(x, rate float64) {
 		}
 		return
 	}
+	if b.Deviation == 0 {
+		b.addToConstant(x)
+		return
+	}
 	distance := x - b.Level
-	if limit := clip * b.Spread(); math.Abs(distance) <= limit || limit == 0 {
+	if limit := clip * b.Spread(); math.Abs(distance) <= limit {
 		b.Strays = 0
 	} else if distance, b.Strays = math.Copysign(limit, distance), b.Strays+1; b.Strays == mostStrays {
 		*b = Baseline{}
@@ -142,7 +146,17 @@ func (b *Baseline) add(x, rate float64) {
 	b.Level, b.Deviation = b.Level+rate*distance, b.Deviation+rate*(math.Abs(distance)-b.Deviation)
 }
 
-// begin clips the first values by their median distance from their median, unless most are equal.
+// addToConstant has no spread to clip a value by, so it learns none. It begins again once over a fifth of them differ.
+func (b *Baseline) addToConstant(x float64) {
+	if x == b.Level {
+		b.Strays = max(b.Strays-1, 0)
+	} else if b.Strays += 4; b.Strays >= mostStrays {
+		*b = Baseline{}
+	}
+}
+
+// begin clips the first values by their median distance from their median or, if most are equal, by the least of the
+// farthest quarter.
 func (b *Baseline) begin() {
 	median := func(values []float64) float64 {
 		slices.Sort(values)
@@ -155,10 +169,10 @@ func (b *Baseline) begin() {
 	}
 	const perMedianDeviation = 1.4826
 	limit := clip * perMedianDeviation * median(values)
+	if limit == 0 {
+		limit = clip * values[warmUp*3/4]
+	}
 	for _, distance := range values {
-		if limit > 0 {
-			distance = min(distance, limit)
-		}
-		b.Deviation += distance / warmUp
+		b.Deviation += min(distance, limit) / warmUp
 	}
 }

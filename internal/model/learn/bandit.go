@@ -49,37 +49,54 @@ func (a *Arms) learn(s *Settings, row *Row, room *room) (outcome, bool) {
 	return outcome{Tally: Tally{Rows: 1, Sum: reward}}, true
 }
 
-func (a *Arms) belief(arm int) belief {
-	r := a.Rewards[arm]
+// borrowedTrials is how many trials' worth of the other arms' variance each arm's own is mixed with. Where rewards are
+// rare, such as sales, an arm that has had none yet would otherwise seem sure to have none, and never be tried again.
+const borrowedTrials = 100
+
+func (a *Arms) beliefs(buffer []belief) []belief {
 	if !a.Continuous {
-		return newBeta(1+r.Weight*r.Mean, 1+r.Weight*(1-r.Mean))
+		for _, r := range a.Rewards {
+			buffer = append(buffer, newBeta(1+r.Weight*r.Mean, 1+r.Weight*(1-r.Mean)))
+		}
+		return buffer
 	}
-	// One made-up trial, with the mean and variance of all arms, keeps an arm of few trials uncertain.
-	variance := a.All.variance()
-	if variance <= negligible {
-		variance = square(a.All.Mean) + 1
+	// One made-up trial, with the mean and variance of all rewards, keeps an arm of few trials uncertain.
+	overall := a.All.variance()
+	if overall <= negligible {
+		overall = square(a.All.Mean) + 1
 	}
-	trials := r.Weight + 1
-	return belief{mean: r.Mean + (a.All.Mean-r.Mean)/trials, spread: math.Sqrt(r.Squares+variance) / trials}
+	within := moments{Weight: 1, Squares: overall}
+	for _, r := range a.Rewards {
+		within.Weight, within.Squares = within.Weight+r.Weight, within.Squares+r.Squares
+	}
+	for _, r := range a.Rewards {
+		trials := r.Weight + 1
+		variance := (r.Squares + borrowedTrials*within.variance()) / (r.Weight + borrowedTrials)
+		buffer = append(buffer, belief{mean: r.Mean + (a.All.Mean-r.Mean)/trials, spread: math.Sqrt(r.Weight*variance+overall) / trials})
+	}
+	return buffer
 }
 
-// best returns the arm of which some measure is greatest.
-func (a *Arms) best(measure func(belief) float64) (best Value) {
+// predict goes by the trials alone, since the belief in an arm that has had few is mostly its prior.
+func (a *Arms) predict(*Settings, []Value) (best Value) {
 	most := math.Inf(-1)
-	for arm, name := range a.Names.words {
-		if value := measure(a.belief(arm)); value > most {
-			best, most = Text(name), value
+	for arm, r := range a.Rewards {
+		if r.Weight > 0 && r.Mean > most {
+			best, most = Text(a.Names.words[arm]), r.Mean
 		}
 	}
 	return best
 }
 
-func (a *Arms) predict(*Settings, []Value) Value {
-	return a.best(func(b belief) float64 { return b.mean })
-}
-
-func (a *Arms) choose(random *rand.Rand) Value {
-	return a.best(func(b belief) float64 { return b.draw(random) })
+func (a *Arms) choose(random *rand.Rand) (best Value) {
+	var buffer [MostArms]belief
+	most := math.Inf(-1)
+	for arm, b := range a.beliefs(buffer[:0]) {
+		if drawn := b.draw(random); drawn > most {
+			best, most = Text(a.Names.words[arm]), drawn
+		}
+	}
+	return best
 }
 
 // Arm is one arm as users see it. Its true mean is from Low to High with a chance of 95%.
@@ -90,9 +107,8 @@ type Arm struct {
 
 // List has the arms in the order that they came. The mean of one with no trials is NaN.
 func (a *Arms) List() []Arm {
-	arms, beliefs := make([]Arm, len(a.Rewards)), make([]belief, len(a.Rewards))
+	arms, beliefs := make([]Arm, len(a.Rewards)), a.beliefs(nil)
 	for i, r := range a.Rewards {
-		beliefs[i] = a.belief(i)
 		arms[i] = Arm{Name: a.Names.words[i], Trials: r.Weight, Mean: r.Mean, Low: beliefs[i].quantile(0.025), High: beliefs[i].quantile(0.975)}
 		if r.Weight == 0 {
 			arms[i].Mean = math.NaN()

@@ -164,6 +164,7 @@ func TestBanditRegretsLittle(t *testing.T) {
 	for kind, reward := range map[string]func(*rand.Rand, float64) float64{
 		"clicks":  func(random *rand.Rand, mean float64) float64 { return oneIf(random.Float64() < mean) },
 		"amounts": func(random *rand.Rand, mean float64) float64 { return 1000 * mean * random.ExpFloat64() },
+		"sales":   func(random *rand.Rand, mean float64) float64 { return 50 * oneIf(random.Float64() < mean) },
 	} {
 		var shares []float64
 		for seed := range uint64(seeds) {
@@ -203,5 +204,45 @@ func TestChanceOfBestIsHowOftenAnArmIsChosen(t *testing.T) {
 		if scale == 1 { // with no wins in three trials, the share above x is (1 - x)^4
 			near(t, "the top of an interval", arms[2].High, 1-math.Pow(0.025, 0.25), 1e-9)
 		}
+	}
+}
+
+func TestOneSpikeDoesNotBlindAConstantBaseline(t *testing.T) {
+	for _, spikeAt := range []int{3, 50} {
+		m := New(&Settings{Algorithm: Anomaly, Textual: []bool{false}, HalfLife: AnomalyHalfLife, Threshold: AnomalyThreshold})
+		for i := range 500 {
+			m.Learn(&Row{Key: none, Inputs: numbers(7 + 1e9*oneIf(i == spikeAt))})
+		}
+		near(t, "the level", m.learners[""].(*Detector).Baselines[0].Level, 7, 0)
+		near(t, "the score of a smaller spike", m.Predict(none, numbers(1000)).Number, highestScore, 0)
+
+		random := rand.New(rand.NewPCG(1, 1))
+		for range 3000 {
+			m.Learn(&Row{Key: none, Inputs: numbers(7 + random.NormFloat64())})
+		}
+		near(t, "the score of six deviations, once it varies", m.Predict(none, numbers(13)).Number, 6, 0.6)
+	}
+}
+
+func TestABaselineThatIsMostlyConstantLearnsItsChanges(t *testing.T) {
+	m := New(&Settings{Algorithm: Anomaly, Textual: []bool{false}, HalfLife: AnomalyHalfLife, Threshold: AnomalyThreshold})
+	for i := range 2000 {
+		m.Learn(&Row{Key: none, Inputs: numbers(oneIf(i > 100 && i%3 == 0))})
+	}
+	near(t, "the score of a usual change", m.Predict(none, numbers(1)).Number, 1.2, 0.3)
+}
+
+func TestBanditPredictsTheBestMeanSoFar(t *testing.T) {
+	m := New(&Settings{Algorithm: Bandit, Arms: []string{"untried", "lost", "good"}})
+	m.Learn(&Row{Key: none, Inputs: []Value{Text("unlisted")}, Target: Number(1)})
+	if got := m.Predict(none, nil); got.Known {
+		t.Errorf("with no trial it predicts %s", got.Text)
+	}
+	m.Learn(&Row{Key: none, Inputs: []Value{Text("lost")}, Target: Number(0)})
+	for i := range 1000 {
+		m.Learn(&Row{Key: none, Inputs: []Value{Text("good")}, Target: Number(oneIf(i%10 == 0))})
+	}
+	if got := m.Predict(none, nil).Text; got != "good" {
+		t.Errorf("it predicts %s", got)
 	}
 }
