@@ -1,6 +1,7 @@
 package test
 
 import (
+	"context"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -286,5 +287,36 @@ func TestCheckpointsAreMadeInTheBackground(t *testing.T) {
 		if time.Sleep(patience); patience > time.Minute {
 			t.Fatal("there is none")
 		}
+	}
+}
+
+func TestASlowModelHoldsUpNothing(t *testing.T) {
+	db := open(t, engine.Config{})
+	var features []string
+	for i := range 64 {
+		features = append(features, fmt.Sprint("f", i))
+	}
+	// These rows take many minutes to learn.
+	db.rows(fmt.Sprintf(`CREATE STREAM s (%s DOUBLE) WITH (retention = '1 second');
+		CREATE MODEL m FROM s WITH (algorithm = 'kmeans', k = 100, half_life = 16, features = '%s');
+		INSERT INTO s SELECT random()%s FROM range(10000)`, strings.Join(features, " DOUBLE, "), strings.Join(features, ","), strings.Repeat(", random()", 63)))
+	hasty, cancel := context.WithTimeout(background, 2500*time.Millisecond) // by when their expiry has begun
+	defer cancel()
+	ended := make(chan error, 1)
+	go func() {
+		if _, err := db.tryAs(hasty, "FROM sys.model_centres"); err == nil {
+			t.Error("the model is not slow")
+		}
+		_, err := db.try("INSERT INTO s (f0) VALUES (2); CREATE STREAM other (n INTEGER); DELETE FROM s WHERE f0 = 2")
+		db.close()
+		ended <- err
+	}()
+	select {
+	case err := <-ended:
+		if db.start(); err != nil {
+			t.Error(err)
+		}
+	case <-time.After(time.Minute):
+		t.Fatal("a cancelled query, a change or closing waits for the model")
 	}
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/freshetdb/freshet/internal/access"
 	"github.com/freshetdb/freshet/internal/eventlog"
+	"github.com/freshetdb/freshet/internal/model"
 )
 
 const (
@@ -56,7 +57,9 @@ func (e *Engine) expire(ctx context.Context, thorough bool) error {
 		}
 		_, end, err := e.expirable(ctx, stream.ID, overdue)
 		if end > stream.Expired {
-			err = e.defining.Do(ctx, func(ctx context.Context) error { return e.expireStream(ctx, stream.ID) })
+			models := e.models.Expiry(stream.ID)
+			_ = models.Learn(ctx, end) // if it fails for good, it fails again under the locks
+			err = e.defining.Do(ctx, func(ctx context.Context) error { return e.expireStream(ctx, stream.ID, models) })
 		}
 		if err != nil {
 			errs = append(errs, fmt.Errorf("expire rows of %s: %w", stream.Name, err))
@@ -73,7 +76,7 @@ func (e *Engine) expirable(ctx context.Context, id int64, now time.Time) (stream
 	return stream, end, err
 }
 
-func (e *Engine) expireStream(ctx context.Context, id int64) error {
+func (e *Engine) expireStream(ctx context.Context, id int64, models *model.Expiry) error {
 	ctx, unlock, err := e.reverting.Lock(ctx)
 	if err != nil {
 		return err
@@ -89,7 +92,7 @@ func (e *Engine) expireStream(ctx context.Context, id int64) error {
 			return fmt.Errorf("view %s may need what they contribute, and is broken: %w", v.Name, v.Broken)
 		}
 	}
-	if err := e.models.Expire(ctx, id, end); err != nil {
+	if err := models.Store(ctx, end); err != nil {
 		return err
 	}
 	return e.keeper.Expire(ctx, id, end)

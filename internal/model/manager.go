@@ -32,7 +32,7 @@ type Tuning struct {
 	CheckpointRows int64
 }
 
-// Manager has a database's models. Callers hold the lock on definitions for Adopt, Sweep, Purge and Expire.
+// Manager has a database's models. Callers hold the lock on definitions for Adopt, Sweep, Purge and Expiry.Store.
 type Manager struct {
 	log    *eventlog.Log
 	runner *query.Runner
@@ -53,7 +53,7 @@ func NewManager(log *eventlog.Log, runner *query.Runner, tuning Tuning) *Manager
 }
 
 func (m *Manager) newModel(d *definition, streamID int64) *model {
-	created := &model{Manager: m, definition: d, streamID: streamID, learning: semaphore.NewWeighted(1)}
+	created := &model{Manager: m, definition: d, marker: &marker{from: d.From}, streamID: streamID, learning: semaphore.NewWeighted(1)}
 	created.duty = &cluster.Duty{
 		Node: m.log.Node, ID: "model/" + d.ID, Title: "model " + d.Name, Workers: &m.workers,
 		Place: func() cluster.Place { return cluster.Anywhere }, Run: created.follow,
@@ -176,32 +176,6 @@ func (m *Manager) Purge(ctx context.Context) error {
 		errs = append(errs, each.dropOutdated(ctx))
 	}
 	return errors.Join(errs...)
-}
-
-// Expire stores what a stream's rows before an id have taught each of its models. No row may be hidden or restored
-// from then until they have expired.
-func (m *Manager) Expire(ctx context.Context, streamID, end int64) error {
-	for _, v := range m.runner.Objects().Models() {
-		if v.Broken != nil {
-			return v.Broken
-		}
-	}
-	defer m.log.Files.Hold()()
-	expiring := *m.log.Snapshot().Stream(streamID)
-	expiring.End = end
-	for _, each := range m.list() {
-		if each.streamID != streamID {
-			continue
-		}
-		s, err := each.at(ctx, &expiring)
-		if err == nil {
-			err = each.store(ctx, s, true)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 // Checkpoint stores each model as it is now, in place of its duty, under the lock on definitions.

@@ -68,10 +68,9 @@ func (m *model) teach(ctx context.Context, learner *learn.Model, stream *eventlo
 				if row.Key, row.Inputs = m.splitKey(values); m.Target != nil {
 					row.Inputs, row.Target = row.Inputs[:len(m.Inputs)], row.Inputs[len(m.Inputs)]
 				}
-				learner.Learn(&row)
-			}
-			if err := ctx.Err(); err != nil {
-				return err
+				if learner.Learn(&row); ctx.Err() != nil { // one batch can take minutes
+					return ctx.Err()
+				}
 			}
 		}
 		return nil

@@ -2,13 +2,10 @@ package model
 
 import (
 	"context"
-	"encoding/binary"
-	"fmt"
 	"slices"
 	"sync"
 	"sync/atomic"
 
-	"github.com/zeebo/xxh3"
 	"golang.org/x/sync/semaphore"
 
 	"github.com/freshetdb/freshet/internal/cluster"
@@ -21,6 +18,7 @@ import (
 type model struct {
 	*Manager
 	*definition
+	*marker
 	streamID int64
 	duty     *cluster.Duty
 	gone     atomic.Bool
@@ -40,12 +38,6 @@ type state struct {
 	mark
 }
 
-// mark says which rows a state has learned: those before End, less the withdrawn ones that Mask digests.
-type mark struct {
-	End  int64  `json:"end"`
-	Mask string `json:"mask"`
-}
-
 const (
 	mostRecent = 4
 	// longestStep bounds the rows that are learned without a pause, for which files are held.
@@ -54,19 +46,6 @@ const (
 
 // stream returns nil if it was dropped.
 func (m *model) stream() *eventlog.Stream { return m.log.Visible().Stream(m.streamID) }
-
-func (m *model) markOf(stream *eventlog.Stream, end int64) mark {
-	var withdrawn []byte
-	for _, r := range stream.Withdrawn().Within(span.Range{From: m.From, To: end}) {
-		withdrawn = binary.AppendVarint(binary.AppendVarint(withdrawn, r.From), r.To)
-	}
-	return mark{end, fmt.Sprintf("%x", xxh3.Hash128(withdrawn).Bytes())}
-}
-
-// agrees reports whether a state can go on to the end of a stream.
-func (m *model) agrees(k mark, stream *eventlog.Stream) bool {
-	return stream.Expired <= k.End && k.End <= stream.End && m.markOf(stream, k.End) == k
-}
 
 // nearest returns the furthest state that agrees with a stream, among those in memory and one more that may be nil.
 func (m *model) nearest(stream *eventlog.Stream, best *state) *state {
@@ -118,7 +97,12 @@ func (m *model) forget(due func(*state) bool) {
 }
 
 // at returns the model of a stream's live rows. The caller holds the stream's files.
-func (m *model) at(ctx context.Context, stream *eventlog.Stream) (s *state, err error) {
+func (m *model) at(ctx context.Context, stream *eventlog.Stream) (*state, error) {
+	return m.finish(ctx, stream, nil)
+}
+
+// finish is at, from a state that agrees with the stream or is nil.
+func (m *model) finish(ctx context.Context, stream *eventlog.Stream, s *state) (_ *state, err error) {
 	for err == nil && (s == nil || s.End < stream.End) {
 		s, err = m.advance(ctx, stream, s)
 	}
