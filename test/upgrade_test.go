@@ -1,8 +1,6 @@
 package test
 
 import (
-	"archive/zip"
-	"os"
 	"testing"
 
 	"github.com/freshetdb/freshet/internal/engine"
@@ -10,16 +8,7 @@ import (
 
 // The directory has commits both in a segment and inline, in the layout that had no author.
 func TestCommitsWithoutAuthorsOpen(t *testing.T) {
-	archive, err := zip.OpenReader("testdata/commits-without-authors.zip")
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer archive.Close()
-	config := engine.Config{Dir: t.TempDir()}
-	if err := os.CopyFS(config.Dir, archive); err != nil {
-		t.Fatal(err)
-	}
-	db := openAt(t, config)
+	db := openAt(t, engine.Config{Dir: unzip(t, "testdata/commits-without-authors.zip")})
 	defer db.close()
 	ctx, release, err := db.SignIn(background, db.rows("CREATE TOKEN ann WITH (role = 'admin')")[0])
 	if err != nil {
