@@ -218,15 +218,50 @@ func TestAForgottenTopologyStopsAndThenStartsOver(t *testing.T) {
 	ended := make(chan error)
 	go func() { ended <- topology.Run(d.ctx, tallying(d.config("tally"), topology.Share{}, 1)) }()
 	d.awaitCaughtUp(1)
-	request, err := http.NewRequestWithContext(d.ctx, http.MethodDelete, "http://"+d.address()+"/v1/topologies/TALLY", nil)
-	d.must(err)
-	request.Header.Set("Authorization", "Bearer "+adminToken)
-	response, err := http.DefaultClient.Do(request)
-	d.must(err)
-	d.must(response.Body.Close())
+	d.forget("TALLY")
 	d.post("ann", "a")
 	wantError(t, <-ended, "has been forgotten")
 
 	d.run("REVERT COMMITS WHERE origin = 'topology:tally'")
 	d.launchBoth()
+}
+
+func (d *database) forget(name string) {
+	request, err := http.NewRequestWithContext(d.ctx, http.MethodDelete, "http://"+d.address()+"/v1/topologies/"+name, nil)
+	d.must(err)
+	request.Header.Set("Authorization", "Bearer "+adminToken)
+	response, err := http.DefaultClient.Do(request)
+	d.must(err)
+	d.must(response.Body.Close())
+}
+
+func TestRevertingACommitHidesAllItsOutputs(t *testing.T) {
+	d := open(t)
+	d.run("CREATE STREAM firsts (who TEXT, text TEXT); CREATE STREAM copies (who TEXT, text TEXT)")
+	d.post("ann", "a b")
+	flow := topology.New(d.config("fan"))
+	posts := topology.Read[post](flow, "posts", topology.Share{})
+	topology.Write(posts, "firsts")
+	topology.Write(posts, "copies")
+	topology.Write(topology.AddBolt(flow, "split", 1, topology.Func(split), posts.Shuffle()), "totals")
+	catchUp := func() {
+		defer d.launch(flow)()
+		d.awaitCaughtUp(1)
+	}
+	const revert, counts = "REVERT COMMITS WHERE origin = 'topology:fan'", "SELECT (SELECT count(*) FROM copies), count(*) FROM totals"
+	catchUp()
+	d.run("DROP STREAM firsts")
+	d.run(revert)
+	d.want(counts, "0 0")
+
+	d.run("UNDROP STREAM firsts")
+	catchUp()
+	d.want("SELECT count(*) FROM firsts", "1")
+	d.forget("fan")
+	d.run("COMPACT")
+	d.want(counts, "1 2")
+	reverted := d.run(revert).Commit
+	d.want(counts, "0 0")
+	d.run(fmt.Sprint("REVERT COMMIT ", reverted))
+	d.want(counts, "1 2")
 }

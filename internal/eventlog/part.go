@@ -149,22 +149,22 @@ func (l *Log) Forget(ctx context.Context, topology string) (count int, err error
 	return count, err
 }
 
-// forget is for parts that cannot commit.
+// forget is for parts that cannot commit. Their batches stay listed, so that their commits can still be reverted whole.
 func (l *Log) forget(ctx context.Context, parts []Part) error {
 	for _, p := range parts {
-		all := fmt.Sprintf("SELECT _id FROM scanned WHERE part = %d", p.ID)
-		if err := l.eraseOfPart(ctx, all, all, catalog.OneRecord(partKind, p.recordKey())); err != nil {
+		state := map[int64]string{StateID: fmt.Sprintf("SELECT _id FROM scanned WHERE part = %d", p.ID)}
+		if err := l.eraseOfPart(ctx, state, catalog.OneRecord(partKind, p.recordKey())); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// eraseOfPart purges the rows of batches and of state whose ids two queries give.
-func (l *Log) eraseOfPart(ctx context.Context, batches, state string, records ...catalog.RecordRange) error {
+// eraseOfPart purges, by stream, the rows whose ids a query gives.
+func (l *Log) eraseOfPart(ctx context.Context, queries map[int64]string, records ...catalog.RecordRange) error {
 	defer l.Files.Hold()()
 	snapshot, found := l.Snapshot(), map[int64]span.Set{}
-	for id, query := range map[int64]string{BatchesID: batches, StateID: state} {
+	for id, query := range queries {
 		stream := snapshot.Stream(id)
 		err := l.eachRow(ctx, stream, stream.kept(stream.IDs()), query+" ORDER BY 1", func(row duck.Row) error {
 			found[id] = span.Append(found[id], span.One(row.Value(0).Int()))
@@ -216,7 +216,9 @@ func (l *Log) expireState(ctx context.Context, p Part, expired int64) error {
 	var loans duck.Loans
 	defer loans.Close()
 	live := loans.Contains(state.Live(state.IDs()), "_id")
-	return l.eraseOfPart(ctx, fmt.Sprintf("SELECT _id FROM scanned WHERE part = %d AND _commit < %d", p.ID, last),
-		fmt.Sprintf(`SELECT _id FROM (SELECT _id, "key", "value", %s AS live FROM scanned WHERE part = %d AND _commit <= %d)
-			QUALIFY NOT live OR "value" IS NULL OR _id < max(_id) FILTER (live) OVER (PARTITION BY "key")`, live, p.ID, last))
+	return l.eraseOfPart(ctx, map[int64]string{
+		BatchesID: fmt.Sprintf("SELECT _id FROM scanned WHERE part = %d AND _commit < %d", p.ID, last),
+		StateID: fmt.Sprintf(`SELECT _id FROM (SELECT _id, "key", "value", %s AS live FROM scanned WHERE part = %d AND _commit <= %d)
+			QUALIFY NOT live OR "value" IS NULL OR _id < max(_id) FILTER (live) OVER (PARTITION BY "key")`, live, p.ID, last),
+	})
 }

@@ -45,7 +45,8 @@ func (l *Log) PlanRevert(ctx context.Context, snapshot *Snapshot, commits span.S
 func (l *Log) planRevert(ctx context.Context, snapshot *Snapshot, commits span.Set, condition string) (*Reversal, error) {
 	// Commit n is row n-1 of the stream of commits.
 	var ids span.Set
-	for _, r := range commits.Minus(snapshot.Reverted()) {
+	commits = commits.Minus(snapshot.Reverted())
+	for _, r := range commits {
 		ids = append(ids, span.Range{From: r.From - 1, To: r.To - 1})
 	}
 	var rowless span.Set // commits of topologies that changed only their state, or left only rejects
@@ -63,6 +64,13 @@ func (l *Log) planRevert(ctx context.Context, snapshot *Snapshot, commits span.S
 			rows[stream] = span.Append(rows[stream], span.Range{From: first, To: first + count})
 		}
 		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	// A topology's commit records only its first output, and no rewind finds the others once it is forgotten.
+	err = l.eachOutput(ctx, snapshot, commits, func(commit, stream int64, ids span.Range) {
+		picked[stream], rows[stream] = span.Append(picked[stream], span.One(commit)), span.Append(rows[stream], ids)
 	})
 	if err != nil {
 		return nil, err

@@ -46,6 +46,9 @@ func (l *Log) addRewind(ctx context.Context, s *Snapshot, r *Reversal) error {
 	if err != nil || len(parts) == 0 {
 		return err
 	}
+	if len(r.revert.Commits) == 0 && !slices.ContainsFunc(parts, func(p Part) bool { return r.revert.Rows[p.Stream] != nil }) {
+		return nil // a delete from a stream that no topology reads, which need not go through all earlier reverts
+	}
 	w := rewinding{
 		log: l, snapshot: s, named: r.revert.Commits,
 		asked: map[int64]int64{}, moved: map[int64]Part{}, commits: map[int64][]span.Range{}, rows: map[int64][]span.Range{},
@@ -87,14 +90,9 @@ func (w *rewinding) takeBack(ctx context.Context, p Part, input *Stream, first i
 	if pieces := input.piecesIn(span.Range{From: first, To: input.End}); len(pieces) > 0 {
 		since = min(since, pieces[0].FirstCommit)
 	}
-	batches := w.snapshot.Stream(BatchesID)
-	ids := span.Range{From: batches.End, To: batches.End}
-	if i := sort.Search(len(batches.pieces), func(i int) bool { return batches.pieces[i].LastCommit >= since }); i < len(batches.pieces) {
-		ids.From = batches.pieces[i].IDs.From
-	}
 	position, outdated := min(first, p.Position), false
 	query := fmt.Sprintf(`SELECT _id, _commit, "from", "to", stream_id, first_id, "rows" FROM scanned WHERE part = %d ORDER BY _id`, p.ID)
-	err := w.log.eachRow(ctx, batches, batches.Live(ids), query, func(row duck.Row) error {
+	err := w.log.queryBatches(ctx, w.snapshot, since, query, func(row duck.Row) error {
 		commit, from, to, stream, firstID := row.Value(1).Int(), row.Value(2).Int(), row.Value(3).Int(), row.Value(4).Int(), row.Value(5).Int()
 		if outdated = outdated || to > first || w.named.Contains(commit); !outdated {
 			return nil
@@ -115,6 +113,32 @@ func (w *rewinding) takeBack(ctx context.Context, p Part, input *Stream, first i
 	p.Epoch, p.Position = p.Epoch+1, position
 	w.moved[p.ID], w.inputs = p, append(w.inputs, input.ID)
 	return nil
+}
+
+// queryBatches runs a query over the live rows of the stream of batches, less most of those before a commit.
+func (l *Log) queryBatches(ctx context.Context, s *Snapshot, since int64, query string, use func(duck.Row) error) error {
+	batches := s.Stream(BatchesID)
+	i := sort.Search(len(batches.pieces), func(i int) bool { return batches.pieces[i].LastCommit >= since })
+	if i == len(batches.pieces) {
+		return nil
+	}
+	return l.eachRow(ctx, batches, batches.Live(span.Range{From: batches.pieces[i].IDs.From, To: batches.End}), query, use)
+}
+
+// eachOutput visits what those of some commits that are topologies' wrote to streams that still exist.
+func (l *Log) eachOutput(ctx context.Context, s *Snapshot, commits span.Set, use func(commit, stream int64, ids span.Range)) error {
+	if len(commits) == 0 {
+		return nil
+	}
+	hull := commits.Hull()
+	query := fmt.Sprintf(`SELECT _commit, stream_id, first_id, "rows" FROM scanned WHERE stream_id <> %d AND _commit >= %d AND _commit < %d`,
+		StateID, hull.From, hull.To)
+	return l.queryBatches(ctx, s, hull.From, query, func(row duck.Row) error {
+		if commit, stream, first := row.Value(0).Int(), row.Value(1).Int(), row.Value(2).Int(); commits.Contains(commit) && s.Stream(stream) != nil {
+			use(commit, stream, span.Range{From: first, To: first + row.Value(3).Int()})
+		}
+		return nil
+	})
 }
 
 func (w *rewinding) rewind() *catalog.Rewind {
