@@ -22,6 +22,9 @@ type Open[In, Out any] func(ctx context.Context, task int) (Bolt[In, Out], error
 
 // Func makes a bolt of a function, which all tasks share.
 func Func[In, Out any](process func(task *Task[Out], tuple In) error) Open[In, Out] {
+	if process == nil {
+		return nil
+	}
 	return func(context.Context, int) (Bolt[In, Out], error) { return boltFunc[In, Out](process), nil }
 }
 
@@ -36,6 +39,9 @@ func AddBolt[In, Out any](t *Topology, name string, tasks int, open Open[In, Out
 	if len(inputs) == 0 {
 		t.refuse("%s reads no stream", name)
 	}
+	if open == nil {
+		t.refuse("the function of %s is nil", name)
+	}
 	for _, input := range inputs {
 		if input.stream == nil || input.stream.node.topology != t {
 			t.refuse("%s reads a stream that is not of this topology", name)
@@ -43,6 +49,9 @@ func AddBolt[In, Out any](t *Topology, name string, tasks int, open Open[In, Out
 		}
 		if input.kind == direct && !input.stream.node.isBolt {
 			t.refuse("%s reads %s directly, but only bolts can name a task", name, input.stream.node.name)
+		}
+		if input.kind == fields && input.key == nil || input.kind == custom && input.choose == nil {
+			t.refuse("%s groups by a function that is nil", name)
 		}
 		input.stream.readers, keyed = append(input.stream.readers, reader[In]{name, input}), keyed && input.kind == fields
 	}
@@ -127,6 +136,8 @@ func (t *Task[Out]) SetState(value any) error {
 		return fmt.Errorf("the key %.80q cannot be stored: it or its state is not UTF-8", t.key)
 	case len(t.key)+len(spelled) > mostStateBytes:
 		return fmt.Errorf("the key %.80q and its state are larger than %d MiB", t.key, mostStateBytes>>20)
+	case len(spelled) > 2*mostStateDepth && depthOf(spelled) > mostStateDepth:
+		return fmt.Errorf("the state of the key %.80q nests more than %d deep", t.key, mostStateDepth)
 	case string(spelled) == "null":
 		spelled = nil
 	}
@@ -134,5 +145,28 @@ func (t *Task[Out]) SetState(value any) error {
 	return nil
 }
 
-// mostStateBytes keeps a key with its state within the server's limit on a record, however the key is escaped.
-const mostStateBytes = 2 << 20
+// These keep a key with its state within the server's limits on a record, however the key is escaped.
+// Past them the server would refuse the whole batch, and again after every start.
+const (
+	mostStateBytes = 2 << 20
+	mostStateDepth = 127
+)
+
+// depthOf says how deeply valid JSON nests.
+func depthOf(spelled []byte) (deepest int) {
+	for i, depth, quoted := 0, 0, false; i < len(spelled); i++ {
+		switch char := spelled[i]; {
+		case char == '\\':
+			i++
+		case char == '"':
+			quoted = !quoted
+		case quoted:
+		case char == '[' || char == '{':
+			depth++
+			deepest = max(deepest, depth)
+		case char == ']' || char == '}':
+			depth--
+		}
+	}
+	return deepest
+}

@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -231,11 +233,32 @@ func TestMistakesInTheGraph(t *testing.T) {
 		"only bolts can name a task":   func(f *topology.Topology) { addCatch(f, "b", 1, source(f).Direct()) },
 		"only bolts have named stream": func(f *topology.Topology) { topology.Named[int](source(f), "n") },
 		"need Config.Client":           func(f *topology.Topology) { topology.Write(source(f), "s") },
+		"the function of b is nil":     func(f *topology.Topology) { topology.AddBolt(f, "b", 1, topology.Func[int, int](nil), source(f).All()) },
+		"b groups by a function":       func(f *topology.Topology) { addCatch(f, "b", 1, source(f).Fields(nil)) },
+		"c groups by a function":       func(f *topology.Topology) { addCatch(f, "c", 1, source(f).Custom(nil)) },
+		"writes tuples of int":         func(f *topology.Topology) { topology.Write(source(f), "s") },
 		"needs Config.Name":            func(f *topology.Topology) { topology.Read[int](f, "s", topology.Share{}) },
 		"can have no other spout":      func(f *topology.Topology) { source(f); topology.Read[int](f, "s", topology.Share{}) },
 	} {
 		flow := local(topology.Config{})
 		build(flow)
 		wantError(t, topology.Run(t.Context(), flow), cause)
+	}
+	flow := local(topology.Config{Name: "loop", DeadLetters: "Posts"})
+	topology.Read[post](flow, "posts", topology.Share{})
+	wantError(t, topology.Run(t.Context(), flow), "would go round for ever")
+}
+
+func TestAFailureThatAReplayMendsIsLogged(t *testing.T) {
+	var log strings.Builder
+	flow, tries := topology.New(topology.Config{Backoff: time.Microsecond, Logger: slog.New(slog.NewTextHandler(&log, nil))}), 0
+	topology.AddBolt(flow, "shaky", 1, topology.Func(func(*topology.Task[int], int) error {
+		if tries++; tries == 1 {
+			panic("oh")
+		}
+		return nil
+	}), (&numbers{end: 1}).add(flow).Shuffle())
+	if mustRun(t, flow); !strings.Contains(log.String(), `bolt=shaky task=0 tries=1 cause="panic: oh`) {
+		t.Errorf("the log has %q", &log)
 	}
 }

@@ -1,6 +1,7 @@
 package topology_test
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
@@ -92,4 +93,20 @@ func TestMissingStreamsAreFoundAtTheStart(t *testing.T) {
 		topology.Write(topology.Read[post](flow, c.from, topology.Share{}), c.into)
 		wantError(t, topology.Run(d.ctx, flow), c.cause)
 	}
+}
+
+func TestStateThatCannotBeStoredFailsOnlyItsTuple(t *testing.T) {
+	d := open(t)
+	nested := func(depth int) string { return strings.Repeat("[", depth) + `"\"[{"` + strings.Repeat("]", depth) }
+	d.run("INSERT INTO posts VALUES ('ann', $1), ('bob', $2)", nested(127), nested(128))
+	config := d.config("deep")
+	config.Client, config.DeadLetters = d.admin, "dead"
+	flow := topology.New(config)
+	topology.Write(topology.AddBolt(flow, "keep", 1, topology.Func(func(task *topology.Task[tally], p post) error {
+		task.Emit(tally{Who: p.Who})
+		return task.SetState(json.RawMessage(p.Text))
+	}), topology.Read[post](flow, "posts", topology.Share{}).Fields(func(p post) string { return p.Who })), "tallies")
+	d.launch(flow)
+	d.awaitCaughtUp(1)
+	d.want("SELECT who, cause FROM tallies, dead", `ann the state of the key "bob" nests more than 127 deep`)
 }

@@ -1,6 +1,10 @@
 package topology
 
-import "hash/maphash"
+import (
+	"encoding/json"
+	"hash/maphash"
+	"reflect"
+)
 
 // Stream is the tuples that a spout or a bolt emits. Every bolt that reads it gets each of them, so none may change one.
 type Stream[T any] struct {
@@ -47,7 +51,20 @@ func Named[T, Main any](main *Stream[Main], name string) *Stream[T] {
 // Write stores a stream's tuples in a Freshet stream or table that exists, as encoding/json spells them.
 // Those that do not fit its columns go to sys.rejects.
 func Write[T any](tuples *Stream[T], into string) {
-	tuples.outputs = append(tuples.outputs, tuples.node.topology.output(into))
+	t := tuples.node.topology
+	if tuple := reflect.TypeFor[T](); !mayBeObject(tuple) {
+		t.refuse("%s writes tuples of %s to %s, but a row is a struct or a map", tuples.node.name, tuple, into)
+	}
+	tuples.outputs = append(tuples.outputs, t.output(into))
+}
+
+func mayBeObject(t reflect.Type) bool {
+	switch t.Kind() {
+	case reflect.Struct, reflect.Map, reflect.Interface, reflect.Pointer:
+		return true
+	default:
+		return t.Implements(reflect.TypeFor[json.Marshaler]())
+	}
 }
 
 // Grouping says which tasks of a bolt get each tuple of a stream.

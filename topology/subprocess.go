@@ -24,8 +24,9 @@ const (
 
 // Subprocess makes a bolt of a program that speaks JSON lines. Each task runs its own, and starts it again if it exits or times out.
 //
-// The program first prints {"ready":true}. For each line {"tuple":T,"state":S} that it reads, it prints one
-// line with any of {"emit":[T],"emit_to":{"NAME":[T]},"task":N,"state":S,"error":"why"}. It exits at the end of its input.
+// The program first prints {"ready":true}. For each line {"id":I,"tuple":T,"state":S} that it reads, it prints one
+// line with any of {"id":I,"emit":[T],"emit_to":{"NAME":[T]},"task":N,"state":S,"error":"why"}. It exits at the end of its input.
+// An answer with another request's id ends Run, and one with none is trusted.
 // What it writes to standard error is passed on.
 func Subprocess[In, Out any](program string, args ...string) Open[In, Out] {
 	return func(ctx context.Context, task int) (Bolt[In, Out], error) {
@@ -47,17 +48,20 @@ type subprocess[In, Out any] struct {
 	output  *bufio.Scanner
 	line    bytes.Buffer
 	exited  chan struct{}
+	asked   int64
 	// busy is set while it owes an answer.
 	busy atomic.Bool
 }
 
 type request[In any] struct {
+	ID    int64           `json:"id"`
 	Tuple In              `json:"tuple"`
 	State json.RawMessage `json:"state,omitempty"`
 }
 
 type answer struct {
 	Ready  bool                         `json:"ready"`
+	ID     *int64                       `json:"id"`
 	Emit   []json.RawMessage            `json:"emit"`
 	EmitTo map[string][]json.RawMessage `json:"emit_to"`
 	Task   *int                         `json:"task"`
@@ -74,17 +78,18 @@ func (s *subprocess[In, Out]) start(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	context.AfterFunc(ctx, func() { _ = output.Close() })
 	s.command.Stdout, s.command.Stderr = theirs, os.Stderr
 	s.command.Cancel, s.command.WaitDelay = s.interrupt, stopPatience
 	if err := errors.Join(s.command.Start(), theirs.Close()); err != nil {
-		return err
+		return errors.Join(err, output.Close())
 	}
 	s.output, s.exited = bufio.NewScanner(output), make(chan struct{})
 	s.output.Buffer(nil, mostLineBytes)
 	go func() {
 		_ = s.command.Wait() // ProcessState tells how it went
 		close(s.exited)
+		// Any sooner, a program that is stuck would seem to have ended its output, and be given time to exit.
+		context.AfterFunc(ctx, func() { _ = output.Close() })
 	}()
 	late := time.AfterFunc(startPatience, s.stop)
 	greeting, err := s.read()
@@ -118,6 +123,8 @@ func (s *subprocess[In, Out]) read() (a answer, err error) {
 		decoder.DisallowUnknownFields()
 		if err = decoder.Decode(&a); err == nil && decoder.InputOffset() < int64(len(line)) {
 			err = errors.New("text follows the object")
+		} else if err == nil && line[0] != '{' {
+			err = errors.New("it is no object")
 		}
 		if err != nil {
 			err = fmt.Errorf("it printed %.200q, which is no answer (%w); logs belong on standard error", line, err)
@@ -138,7 +145,8 @@ func (s *subprocess[In, Out]) ended() error {
 
 func (s *subprocess[In, Out]) Process(task *Task[Out], tuple In) error {
 	s.line.Reset()
-	if err := newEncoder(&s.line).Encode(request[In]{tuple, task.state}); err != nil {
+	s.asked++
+	if err := newEncoder(&s.line).Encode(request[In]{s.asked, tuple, task.state}); err != nil {
 		return err
 	}
 	s.busy.Store(true)
@@ -150,6 +158,10 @@ func (s *subprocess[In, Out]) Process(task *Task[Out], tuple In) error {
 	switch {
 	case err != nil:
 		return fmt.Errorf("%w: %w", errBroken, err)
+	case a.Ready:
+		return fmt.Errorf("%w: it said again that it is ready", errBroken)
+	case a.ID != nil && *a.ID != s.asked:
+		return fmt.Errorf("%w: it printed the id %d when asked %d; print one line for each request, with all its tuples in a list", errOutOfStep, *a.ID, s.asked)
 	case a.Error != "":
 		return errors.New(a.Error)
 	}

@@ -19,7 +19,7 @@ func actAsBolt(mode string) {
 	}
 	fmt.Print("\uFEFF{\"ready\": true}\r\n\r\n")
 	for lines := bufio.NewScanner(os.Stdin); lines.Scan(); {
-		var in struct{ Tuple, State int }
+		var in struct{ ID, Tuple, State int }
 		if json.Unmarshal(lines.Bytes(), &in) != nil {
 			os.Exit(4)
 		}
@@ -28,9 +28,17 @@ func actAsBolt(mode string) {
 			case "exit":
 				os.Exit(5)
 			case "hang":
+				lines.Scan()
+				_ = os.Mkdir(filepath.Join(mode, "outlived"), 0o700)
 				time.Sleep(patience)
 			case "chatter":
 				fmt.Println("debugging")
+			case "null":
+				fmt.Println("null")
+			case "greet":
+				fmt.Println(`{"ready":true}`)
+			case "stutter":
+				fmt.Printf(`{"id":%d}`+"\n", in.ID)
 			case "misspell":
 				fmt.Println(`{"emits":[1]}`)
 			case "mistype":
@@ -41,7 +49,8 @@ func actAsBolt(mode string) {
 				continue
 			}
 		}
-		fmt.Printf(`{"emit":[%[1]d],"emit_to":{"from":["task %[2]s"]},"task":%[3]d,"state":%[1]d}`+"\n", in.State+in.Tuple, os.Getenv("FRESHET_TASK"), in.Tuple%2)
+		fmt.Printf(`{"id":%[4]d,"emit":[%[1]d],"emit_to":{"from":["task %[2]s"]},"task":%[3]d,"state":%[1]d}`+"\n",
+			in.State+in.Tuple, os.Getenv("FRESHET_TASK"), in.Tuple%2, in.ID)
 	}
 }
 
@@ -58,10 +67,14 @@ func runSubprocess(t *testing.T, config topology.Config, program, mode string) e
 }
 
 func TestASubprocessGetsOverAFailure(t *testing.T) {
-	for _, mode := range []string{"good", "exit", "hang", "chatter", "refuse"} {
+	for _, mode := range []string{"good", "exit", "hang", "chatter", "null", "greet", "refuse"} {
 		config := topology.Config{Tries: 100, Backoff: time.Microsecond, Timeout: 500 * time.Millisecond}
-		if err := runSubprocess(t, config, os.Args[0], filepath.Join(t.TempDir(), mode)); err != nil {
+		marker := filepath.Join(t.TempDir(), mode)
+		if err := runSubprocess(t, config, os.Args[0], marker); err != nil {
 			t.Errorf("%s: %v", mode, err)
+		}
+		if _, err := os.Stat(filepath.Join(marker, "outlived")); err == nil {
+			t.Error("a program that had timed out was asked to exit, and not killed")
 		}
 	}
 }
@@ -74,4 +87,8 @@ func TestASubprocessThatKeepsFailingIsExplained(t *testing.T) {
 		wantError(t, runSubprocess(t, topology.Config{Tries: 1}, os.Args[0], mode), cause)
 	}
 	wantError(t, runSubprocess(t, topology.Config{}, filepath.Join(t.TempDir(), "missing"), ""), "no such file")
+}
+
+func TestALineTooManyEndsTheRun(t *testing.T) {
+	wantError(t, runSubprocess(t, topology.Config{}, os.Args[0], filepath.Join(t.TempDir(), "stutter")), "it printed the id 3 when asked 4")
 }

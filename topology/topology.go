@@ -40,7 +40,7 @@ type Config struct {
 
 	// MaxPending (10,000) is how many tuples of a spout's task may await their acknowledgement, and the size of Read's batches.
 	MaxPending int
-	// Logger (slog's default) is told of dead letters, rewinds, and rows that were rejected or missed.
+	// Logger (slog's default) is told of failed tries, dead letters, rewinds, and rows that were rejected or missed.
 	Logger *slog.Logger
 }
 
@@ -104,6 +104,8 @@ func (t *Topology) check() error {
 		flaws = append(flaws, errors.New("a topology that reads a Freshet stream can have no other spout"))
 	case t.share != nil && t.config.Name == "":
 		flaws = append(flaws, errors.New("a topology that reads a Freshet stream needs Config.Name"))
+	case t.share != nil && strings.EqualFold(t.config.DeadLetters, t.share.Stream) && t.config.DeadLetters != "":
+		flaws = append(flaws, fmt.Errorf("the topology reads %s, so its dead letters would go round for ever", t.share.Stream))
 	case t.config.Client == nil && (t.share != nil || len(t.outputs) > 0):
 		flaws = append(flaws, errors.New("reading, writing and dead letters need Config.Client"))
 	}

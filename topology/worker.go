@@ -65,8 +65,12 @@ func addWorkers[In, Out any](r *run, tuples *Stream[Out], tasks int, keyed bool,
 	}
 }
 
-// errBroken marks a failure after which a bolt must be opened again.
-var errBroken = errors.New("the bolt is broken")
+var (
+	// errBroken marks a failure after which a bolt must be opened again.
+	errBroken = errors.New("the bolt is broken")
+	// errOutOfStep marks one that shows an earlier try to have been wrong, which no replay can mend.
+	errOutOfStep = errors.New("the bolt's answers are out of step")
+)
 
 // serve has the worker until the run ends or a try is abandoned. It is told of the failure that came before it, if any.
 func (w *worker[In, Out]) serve(failure error) {
@@ -121,6 +125,9 @@ func (w *worker[In, Out]) feed(bolt Bolt[In, Out], task *Task[Out]) (abandoned b
 		for _, out := range task.outlets {
 			out.discard()
 		}
+		if errors.Is(err, errOutOfStep) {
+			w.stop(fmt.Errorf("%s: %w", w.tuples.node.name, err))
+		}
 		if _, isPanic := errors.AsType[*panicked](err); isPanic || errors.Is(err, errBroken) {
 			return false, err
 		}
@@ -166,6 +173,7 @@ func (w *worker[In, Out]) retryOrBury(failure error) bool {
 		return w.ctx.Err() == nil
 	}
 	if w.failures++; w.failures < w.config.Tries {
+		w.config.Logger.Warn("a tuple is replayed", "bolt", w.tuples.node.name, "task", w.index, "tries", w.failures, "cause", failure)
 		return w.sleep(min(min(w.config.Backoff, longestBackoff)<<min(w.failures-1, 20), longestBackoff))
 	}
 	in := w.taken[w.next]

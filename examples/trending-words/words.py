@@ -14,6 +14,7 @@ def words_of(text: str) -> list[str]:
 
 print(json.dumps({"ready": True}), flush=True)
 for line in sys.stdin.buffer:
-    post = json.loads(line)["tuple"]
+    request = json.loads(line)
+    post = request["tuple"]
     mentions = [{"word": word, "ts": post["ts"]} for word in words_of(post["text"])]
-    print(json.dumps({"emit": mentions}), flush=True)
+    print(json.dumps({"id": request["id"], "emit": mentions}), flush=True)
