@@ -7,10 +7,9 @@ import (
 	"github.com/freshetdb/freshet/test/objects"
 )
 
-const (
-	singleMachine system = "Freshet, a single machine"
-	mostNodes            = 3
-)
+const singleMachine system = "Freshet, a single machine"
+
+const mostNodes = 3
 
 // measureCluster goes by the nodes' processor time, since they share the cores with each other, PostgreSQL and S3.
 func (b *bench) measureCluster() error {

@@ -37,7 +37,9 @@ func TestArchiveFromAClone(t *testing.T) {
 	defer func() { binary = built }()
 	s := serve(t)
 	s.replay(filepath.Join(elsewhere, "README.md"), elsewhere)
-	response, err := http.Get(s.url)
+	request, _ := http.NewRequest(http.MethodGet, s.url, nil)
+	request.Header.Set("Accept", "text/html")
+	response, err := http.DefaultClient.Do(request)
 	if err != nil {
 		t.Fatal(err)
 	}
