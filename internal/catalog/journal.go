@@ -1,10 +1,8 @@
 package catalog
 
 import (
-	"bytes"
 	"context"
 	"database/sql"
-	"encoding/gob"
 	"errors"
 	"slices"
 
@@ -48,18 +46,6 @@ func (e *Entry) Touches(kind string) bool {
 		slices.ContainsFunc(e.Change.DropRecords, func(r RecordRange) bool { return r.Kind == kind })
 }
 
-func (e Entry) encode() ([]byte, error) {
-	told := *e.Change
-	told.Keys, told.Loads, told.DropErrors, told.Records = nil, nil, nil, slices.Clone(told.Records)
-	for i := range told.Records {
-		told.Records[i].Value = nil
-	}
-	e.Change = &told
-	var out bytes.Buffer
-	err := gob.NewEncoder(&out).Encode(e)
-	return out.Bytes(), err
-}
-
 // News is what has come after a position.
 type News struct {
 	Head Position
@@ -81,8 +67,8 @@ func readNews(rows pgx.Rows, after Position) (news News, err error) {
 		if encoded == nil {
 			return nil
 		}
-		entry := &Entry{Change: &Change{}}
-		if err := gob.NewDecoder(bytes.NewReader(encoded)).Decode(entry); err != nil {
+		entry, err := decodeEntry(encoded)
+		if err != nil {
 			return fault.New(fault.Damaged, "an entry of the catalog's journal cannot be read: %v", err)
 		}
 		entries = append(entries, entry)

@@ -142,6 +142,14 @@ func (s *Stream) Prefix(ids span.Range, rows, bytes int64) span.Range {
 	return ids
 }
 
+// LastRun counts the rows of the newest segment, or the inline rows after it.
+func (s *Stream) LastRun() int64 {
+	if len(s.pieces) == 0 {
+		return 0
+	}
+	return s.pieces[len(s.pieces)-1].IDs.Len()
+}
+
 func (s *Stream) appendSegment(segment *catalog.Segment) {
 	s.pieces, s.End = append(s.pieces, &piece{Extent: segment.Extent, segment: segment}), segment.IDs.To
 }

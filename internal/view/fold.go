@@ -48,6 +48,8 @@ type Fold struct {
 	lastRead, lastAsked atomic.Int64
 	// justRead says that no write has prepared the fold since the last read, and preparing that one is doing so.
 	justRead, preparing atomic.Bool
+	// stripeDue says that a write to this node has ended a stripe.
+	stripeDue atomic.Bool
 	// jobs counts those that this node is running for it on Spark.
 	jobs atomic.Int32
 

@@ -37,8 +37,9 @@ func (k *Keeper) Prepare(streamID int64) {
 		if !slices.Contains(f.streamIDs, streamID) {
 			continue
 		}
-		if f.isShared() && f.lag(snapshot) >= k.stripeRows() {
-			f.nudge() // before the other nodes look, so that folding follows intake
+		if f.isShared() && f.endsStripe(snapshot, streamID) {
+			f.stripeDue.Store(true)
+			f.nudge()
 		}
 		if !f.wantsPreparing(snapshot) || f.preparing.Swap(true) {
 			continue
@@ -62,6 +63,13 @@ func (k *Keeper) Prepare(streamID int64) {
 			return
 		}
 	}
+}
+
+// endsStripe reports whether a stream's newest run of rows passes a multiple of a stripe's length. So one node takes
+// a stripe for all the stream's views, and the segments are fetched once.
+func (f *Fold) endsStripe(snapshot *eventlog.Snapshot, streamID int64) bool {
+	stream, end, rows := snapshot.Stream(streamID), f.end(snapshot), f.keeper.stripeRows()
+	return stream != nil && f.lag(snapshot) >= rows/2 && end/rows != (end-stream.LastRun())/rows
 }
 
 // wantsPreparing takes a few rows only once for each read, as a fold has a cost however small it is.

@@ -153,7 +153,11 @@ func (f *Fold) shareHistory(ctx context.Context) (err error) {
 
 // stepAmongOthers is the rest of step, for a shared fold.
 func (f *Fold) stepAmongOthers(ctx context.Context, known []*partial, in Inputs, c cover, end int64, thorough bool) (worked bool, err error) {
-	k, least, all := f.keeper, f.keeper.stripeRows(), c
+	// The other nodes step in only if the one whose write ended the stripe has not.
+	k, least, all := f.keeper, 2*f.keeper.stripeRows(), c
+	if f.stripeDue.Swap(false) {
+		least = k.stripeRows() / 2
+	}
 	c = c.short(end, thorough)
 	shared := slices.DeleteFunc(slices.Clone(c.parts), func(p part) bool { return !p.shared })
 	own := slices.DeleteFunc(slices.Clone(c.parts), func(p part) bool { return p.shared })
