@@ -42,9 +42,9 @@ test('a query is completed, run, made live, drawn and shared', async ({ page, co
   await expect(page.getByRole('dialog').getByRole('definition')).toHaveText(['2', 'b']);
   await page.keyboard.press('Escape');
 
-  await page.getByRole('button', { name: 'Line' }).click();
+  await page.getByRole('button', { name: 'Line', exact: true }).click();
   await expect(results(page).locator('canvas')).toBeVisible();
-  await page.getByRole('button', { name: 'Bar' }).click();
+  await page.getByRole('button', { name: 'Bar', exact: true }).click();
   await context.grantPermissions(['clipboard-read', 'clipboard-write']);
   await page.getByRole('button', { name: 'Share' }).click();
   await expect(page.getByText('The link is copied')).toBeVisible();
@@ -52,7 +52,7 @@ test('a query is completed, run, made live, drawn and shared', async ({ page, co
   await page.goto('/healthz');
   await page.goto(copied);
   await expect(page.getByRole('switch', { name: 'Live' })).toBeChecked();
-  await expect(page.getByRole('button', { name: 'Bar' })).toHaveAttribute('aria-pressed', 'true');
+  await expect(page.getByRole('button', { name: 'Bar', exact: true })).toHaveAttribute('aria-pressed', 'true');
   await expect(results(page)).toContainText(markup);
 });
 
