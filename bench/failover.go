@@ -95,12 +95,11 @@ func (cluster nodes) allHaveStored(feed func() error) (bool, error) {
 }
 
 func (c *client) number(sql string) (int, error) {
-	text, err := c.query(sql)
+	value, err := c.value(sql)
 	if err != nil {
 		return 0, err
 	}
-	_, value, _ := strings.Cut(string(text), "\n")
-	return strconv.Atoi(strings.TrimSpace(value))
+	return strconv.Atoi(value)
 }
 
 func (b *bench) poll(done func() (bool, error)) error {

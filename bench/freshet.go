@@ -112,10 +112,15 @@ func (c *client) query(sql string) ([]byte, error) {
 	return c.send(buildRequest(c.addr, sqlPath, "text/plain", []byte(sql)))
 }
 
+// value runs a query that gives one.
+func (c *client) value(sql string) (string, error) {
+	text, err := c.query(sql)
+	_, value, _ := strings.Cut(string(text), "\n")
+	return strings.TrimSpace(value), err
+}
+
 func (c *client) strategy(view string) (string, error) {
-	text, err := c.query("SELECT strategy FROM sys.views WHERE name = '" + view + "'")
-	_, strategy, _ := strings.Cut(string(text), "\n")
-	return strings.TrimSpace(strategy), err
+	return c.value("SELECT strategy FROM sys.views WHERE name = '" + view + "'")
 }
 
 // post sends an NDJSON file to a stream or a table.

@@ -1,6 +1,7 @@
 package test
 
 import (
+	"go/build"
 	"go/parser"
 	"go/token"
 	"io/fs"
@@ -40,5 +41,22 @@ func TestImportsPointDown(t *testing.T) {
 	})
 	if err != nil {
 		t.Fatal(err)
+	}
+}
+
+// A package that imports nothing internal cannot need DuckDB, or show an internal type.
+func TestPublicPackagesNeedOnlyTheStandardLibrary(t *testing.T) {
+	everyFile := build.Default
+	everyFile.UseAllFiles, everyFile.CgoEnabled = true, true
+	for name, besides := range map[string]string{"client": "", "topology": "github.com/freshetdb/freshet/client"} {
+		own, err := everyFile.ImportDir("../"+name, 0)
+		if err != nil || len(own.Imports) == 0 {
+			t.Fatalf("no imports were found in %s: %v", name, err)
+		}
+		for _, path := range own.Imports {
+			if host, _, _ := strings.Cut(path, "/"); path == "C" || strings.Contains(host, ".") && path != besides {
+				t.Errorf("%s imports %s", name, path)
+			}
+		}
 	}
 }

@@ -3,11 +3,9 @@ package topology_test
 import (
 	"context"
 	"fmt"
-	"go/build"
 	"math/rand/v2"
 	"os"
 	"strconv"
-	"strings"
 	"testing"
 
 	"github.com/freshetdb/freshet/client"
@@ -41,18 +39,4 @@ func actAsTopology(url, token, part string) error {
 	defer cancel()
 	config := topology.Config{Name: "tally", Client: db, Logger: quiet, MaxPending: 5 + rand.N(40)}
 	return topology.Run(ctx, tallying(config, topology.Share{Key: "who", Part: index, Parts: 2}, 1+rand.N(3)))
-}
-
-func TestNeedsOnlyTheClient(t *testing.T) {
-	everyFile := build.Default
-	everyFile.UseAllFiles, everyFile.CgoEnabled = true, true
-	own, err := everyFile.ImportDir(".", 0)
-	if err != nil || len(own.Imports) == 0 {
-		t.Fatalf("no imports were found: %v", err)
-	}
-	for _, path := range own.Imports {
-		if host, _, _ := strings.Cut(path, "/"); path == "C" || strings.Contains(host, ".") && path != "github.com/freshetdb/freshet/client" {
-			t.Errorf("the package imports %s", path)
-		}
-	}
 }

@@ -56,11 +56,11 @@ func (k *Keyring) SignIn(ctx context.Context, secret string) (_ context.Context,
 	if secret == "" && !k.NeedsToken() {
 		return AsOwner(ctx), func() {}, nil
 	}
-	sum := sha256.Sum256([]byte(secret))
-	if k.NeedsToken() && subtle.ConstantTimeCompare(sum[:], k.admin[:]) == 1 {
+	t, isAdmin := k.match(secret)
+	if isAdmin {
 		return with(ctx, Caller{adminName, Admin}), func() {}, nil
 	}
-	if t := (*k.tokens.Load())[handle(sum[:])]; t != nil && subtle.ConstantTimeCompare(sum[:], t.Digest) == 1 {
+	if t != nil {
 		ctx, end := context.WithCancelCause(with(ctx, Caller{t.Name, roleNamed(t.Role)}))
 		unwatch := context.AfterFunc(t.valid, func() { end(errDropped) })
 		return context.WithValue(ctx, tokenKey{}, t), func() { unwatch(); end(nil) }, nil
@@ -73,8 +73,20 @@ func (k *Keyring) SignIn(ctx context.Context, secret string) (_ context.Context,
 
 // Knows reports whether a secret signs in as a token, the administrator's included.
 func (k *Keyring) Knows(secret string) bool {
+	t, isAdmin := k.match(secret)
+	return isAdmin || t != nil
+}
+
+// match finds the stored token that has a secret, unless that is the administrator's.
+func (k *Keyring) match(secret string) (_ *token, isAdmin bool) {
 	sum := sha256.Sum256([]byte(secret))
-	return k.NeedsToken() && subtle.ConstantTimeCompare(sum[:], k.admin[:]) == 1 || (*k.tokens.Load())[handle(sum[:])] != nil
+	if k.NeedsToken() && subtle.ConstantTimeCompare(sum[:], k.admin[:]) == 1 {
+		return nil, true
+	}
+	if t := (*k.tokens.Load())[handle(sum[:])]; t != nil && subtle.ConstantTimeCompare(sum[:], t.Digest) == 1 {
+		return t, false
+	}
+	return nil, false
 }
 
 type tokenKey struct{}

@@ -83,16 +83,7 @@ func (c *Cache) upload(ctx context.Context, file File, localPath string) error {
 
 // Upload copies a local file to a Remote.
 func Upload(ctx context.Context, remote Remote, name, localPath string) error {
-	in, err := os.Open(localPath)
-	if err != nil {
-		return err
-	}
-	defer in.Close()
-	info, err := in.Stat()
-	if err != nil {
-		return err
-	}
-	return remote.Upload(ctx, name, in, info.Size())
+	return withFile(localPath, func(in *os.File, size int64) error { return remote.Upload(ctx, name, in, size) })
 }
 
 // Replace implements Store. It registers nothing, which would hand a file in use to the sweeper.

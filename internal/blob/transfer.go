@@ -16,6 +16,10 @@ type Take = func(name string, size int64, content io.Reader) error
 
 // Give passes a local file to take, under a name.
 func Give(take Take, name, localPath string) error {
+	return withFile(localPath, func(in *os.File, size int64) error { return take(name, size, in) })
+}
+
+func withFile(localPath string, use func(in *os.File, size int64) error) error {
 	in, err := os.Open(localPath)
 	if err != nil {
 		return err
@@ -25,7 +29,7 @@ func Give(take Take, name, localPath string) error {
 	if err != nil {
 		return err
 	}
-	return take(name, info.Size(), in)
+	return use(in, info.Size())
 }
 
 // Save writes a local file, which it does not sync, and returns its size and checksum.
