@@ -75,14 +75,13 @@ func Open(ctx context.Context, c catalog.Catalog, node *cluster.Node, logger *sl
 	return m, nil
 }
 
-// Start lets alerts be created. If they are to run here, they watch their queries and deliver their notifications.
-func (m *Manager) Start(hub *live.Hub, run bool) {
+// Start has the alerts watch their queries and deliver their notifications.
+func (m *Manager) Start(hub *live.Hub) {
 	m.roster.Lock()
 	defer m.roster.Unlock()
-	if m.hub, m.started = hub, run; run {
-		for _, a := range m.list() {
-			a.duty.Start()
-		}
+	m.hub, m.started = hub, true
+	for _, a := range m.list() {
+		a.duty.Start()
 	}
 }
 

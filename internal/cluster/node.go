@@ -34,8 +34,6 @@ type Config struct {
 	Beat time.Duration
 	// KeepRetired (1 minute) is the least time that a file outlives its use, for the queries of a node that was only paused.
 	KeepRetired time.Duration
-	// Visiting keeps the node from taking on the cluster's upkeep, for a command that joins only for a moment.
-	Visiting bool
 }
 
 // Follower is the rest of the node.
@@ -131,9 +129,7 @@ func (n *Node) Start(follower Follower) {
 	n.workers.Go(n.keepFollowing)
 	n.workers.Go(n.keepLeasesTrue)
 	n.workers.Go(n.keepGivingUp)
-	if !n.config.Visiting {
-		n.workers.Go(func() { n.Lead(n.running, UpkeepLease, n.keepUp) })
-	}
+	n.workers.Go(func() { n.Lead(n.running, UpkeepLease, n.keepUp) })
 }
 
 // Name is the one that users know the node by, or "" on a single machine.

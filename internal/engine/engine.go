@@ -137,7 +137,6 @@ func (e *Engine) open(ctx context.Context, config Config) (err error) {
 	if config.Cluster.Catalog == "" {
 		contents, err = e.openAlone(ctx, config, &storage)
 	} else {
-		config.Cluster.Visiting = config.Offline
 		contents, err = e.join(ctx, config.Cluster, &storage)
 	}
 	if err != nil {
@@ -193,12 +192,10 @@ func (e *Engine) open(ctx context.Context, config Config) (err error) {
 		e.node.Start(follower{e})
 		e.atClose(e.node.Stop)
 	}
-	e.alerts.Start(e.live, e.node == nil || !config.Offline)
+	e.alerts.Start(e.live)
 	e.atClose(e.alerts.Close)
-	if e.node == nil || !config.Offline {
-		e.models.Start()
-		e.atClose(e.models.Close)
-	}
+	e.models.Start()
+	e.atClose(e.models.Close)
 	if !config.Offline {
 		e.startConnectors()
 	}
