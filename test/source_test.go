@@ -56,6 +56,7 @@ func TestReplacedSourceKeepsItsPositionAndDroppedOneDoesNot(t *testing.T) {
 	w.restart()
 	w.expect("SHOW SOURCES", "feed")
 	w.expect("SHOW CREATE feed", "CREATE SOURCE feed"+wider)
+	w.expect("DESCRIBE feed", w.rows("DESCRIBE lines")...)
 	w.expect("SELECT origin, rows FROM sys.commits WHERE tag = 'wide'", "source feed | 1")
 	w.expect("SELECT name, connector, rows FROM sys.sources", "feed | file | 3")
 

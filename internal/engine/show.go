@@ -52,14 +52,22 @@ func (e *Engine) showCreate(ctx context.Context, s *syntax.ShowCreate) (*Result,
 	if v := objects.Model(s.Name.Text); v != nil {
 		return e.showStatement(v.Query, nil)
 	}
-	for _, spell := range []func(syntax.Name) (string, error){
-		e.alerts.Statement, e.connectors[syntax.AsSource].Statement, e.connectors[syntax.AsSink].Statement,
-	} {
-		if statement, err := spell(s.Name); err == nil {
-			return e.showStatement(statement, e.authorize(ctx, &syntax.ShowCreateConnector{}))
-		}
+	if statement, found := e.attachedStatement(s.Name); found {
+		return e.showStatement(statement, e.authorize(ctx, &syntax.ShowCreateConnector{}))
 	}
 	return nil, objects.NotFound("stream or view", s.Name.Text).At(s.Name.Offset)
+}
+
+// attachedStatement spells the definition of a model, an alert, a source or a sink: the first of those with the name.
+func (e *Engine) attachedStatement(name syntax.Name) (string, bool) {
+	for _, spell := range []func(syntax.Name) (string, error){
+		e.modelStatement, e.alerts.Statement, e.connectors[syntax.AsSource].Statement, e.connectors[syntax.AsSink].Statement,
+	} {
+		if statement, err := spell(name); err == nil {
+			return statement, true
+		}
+	}
+	return "", false
 }
 
 func (e *Engine) showStatement(statement string, err error) (*Result, error) {
@@ -67,39 +75,6 @@ func (e *Engine) showStatement(statement string, err error) (*Result, error) {
 		return nil, err
 	}
 	return e.listing([]schema.Column{text("statement")}, func(rows *batch.Batch) { rows.Row().Text(statement) }), nil
-}
-
-func (e *Engine) describe(ctx context.Context, s *syntax.Describe) (*Result, error) {
-	reading := e.read(ctx)
-	defer reading.Close()
-	listed := []schema.Column{text("name"), text("type"), flag("nullable")}
-	if s.Query != nil {
-		template, err := reading.Plan("", s.Query)
-		if err != nil {
-			return nil, err
-		}
-		columns, err := reading.Describe(ctx, template)
-		if err != nil {
-			return nil, err
-		}
-		return e.listing(listed, func(rows *batch.Batch) {
-			for _, column := range columns {
-				rows.Row().Text(column.Name).Text(column.Type).Bool(true)
-			}
-		}), nil
-	}
-	relation, err := reading.Objects.Lookup("", s.Name.Text)
-	if err != nil {
-		return nil, fault.From(err).At(s.Name.Offset)
-	}
-	stream := reading.Snapshot.Find(s.Name.Text)
-	return e.listing(listed, func(rows *batch.Batch) {
-		for i, column := range relation.Columns {
-			if !column.Hidden {
-				rows.Row().Text(column.Name).Text(column.Type).Bool(stream == nil || !stream.Columns[i].NotNull)
-			}
-		}
-	}), nil
 }
 
 var stepColumns = []schema.Column{text("step"), text("detail")}
