@@ -103,7 +103,7 @@ func CheckColumns(declared []schema.Column) error {
 	for _, column := range declared {
 		if path := strings.Split(column.Field, "."); column.Field != "" && (slices.Contains(path, "") || len(path) > MaxDepth || path[0] == "$") {
 			return fault.New(fault.Invalid, "column %s: %.80q is not a field", column.Name, column.Field).
-				WithHint("a field is up to %d names joined by dots, such as 'meta.at'", MaxDepth)
+				WithHint("a field is up to %d names joined by dots, such as 'meta.at'; to reach into an array, store it as JSON", MaxDepth)
 		}
 		if column.TimeFormat == "" && column.TimeZone == "" {
 			continue

@@ -90,3 +90,12 @@ type columnOption struct {
 func columnOptions(column *schema.Column) []columnOption {
 	return []columnOption{{"field", &column.Field}, {"time_format", &column.TimeFormat}, {"time_zone", &column.TimeZone}}
 }
+
+// withoutRoot respells the JSON path $.meta.at as the field meta.at. A path with an index, a wildcard or quotes keeps
+// its root, by which it is refused later: as a field it would be a plain name, and match nothing.
+func withoutRoot(path string) string {
+	if names, rooted := strings.CutPrefix(path, "$."); rooted && names != "" && !strings.ContainsAny(names, `[*"`) {
+		return names
+	}
+	return path
+}

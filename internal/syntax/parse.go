@@ -191,6 +191,7 @@ func (c *cursor) column(isKey func(Name)) schema.Column {
 			for _, option := range c.options() {
 				c.setColumnOption(&column, option)
 			}
+			column.Field = withoutRoot(column.Field)
 		case c.accept("PRIMARY KEY"):
 			isKey(name)
 		case c.is("UNIQUE") || c.is("DEFAULT") || c.is("REFERENCES") || c.is("CHECK"):
