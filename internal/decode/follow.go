@@ -16,9 +16,6 @@ import (
 	"github.com/freshetdb/freshet/internal/fault"
 )
 
-// MaxHeldBytes is more than Follow ever leaves unused. A buffer must be able to grow to it.
-const MaxHeldBytes = 5 * MaxRecordBytes
-
 // Place is what Follow has learned of a text so far. The zero Place is the start. Store its JSON form with the
 // offset, and reading can go on from there without the text before it, even after the columns have changed.
 type Place struct {

@@ -80,11 +80,7 @@ func (e *Engine) showTokens() *Result {
 	columns := []schema.Column{text("name"), text("role"), {Name: "created_at", Type: schema.Of(schema.TimestampTZ)}, text("created_by")}
 	return e.listing(columns, func(rows *batch.Batch) {
 		for _, token := range e.keyring.List() {
-			if row := rows.Row().Text(token.Name).Text(token.Role).Int(token.CreatedAt.UnixMicro()); token.CreatedBy == "" {
-				row.Null()
-			} else {
-				row.Text(token.CreatedBy)
-			}
+			rows.Row().Text(token.Name).Text(token.Role).Int(token.CreatedAt.UnixMicro()).Text(token.CreatedBy)
 		}
 	})
 }

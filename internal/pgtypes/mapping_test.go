@@ -1,12 +1,23 @@
 package pgtypes_test
 
 import (
+	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/jackc/pgx/v5/pgtype"
 
 	"github.com/freshetdb/freshet/internal/pgtypes"
 )
+
+// formatType spells a type as Postgres's format_type does.
+func formatType(t pgtypes.Type) string {
+	if t.Modifier < 0 {
+		return t.Title
+	}
+	digits := t.Modifier - 4
+	return fmt.Sprintf("numeric(%d,%d)%s", digits>>16, digits&0xffff, strings.TrimPrefix(t.Title, "numeric"))
+}
 
 func TestOf(t *testing.T) {
 	for spelling, want := range map[string]string{
@@ -15,7 +26,7 @@ func TestOf(t *testing.T) {
 		"TEXT": "text", "VARCHAR[]": "text[]", "TIMESTAMPTZ": "timestamp with time zone", "JSON[]": "json[]",
 		"INTEGER[][]": "json", `STRUCT("a" INTEGER[])`: "json", "MAP(VARCHAR, INTEGER)[]": "json", "ENUM('a')": "text",
 	} {
-		if got := pgtypes.Of(spelling).String(); got != want {
+		if got := formatType(pgtypes.Of(spelling)); got != want {
 			t.Errorf("%s is %s, want %s", spelling, got, want)
 		}
 	}

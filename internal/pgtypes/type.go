@@ -1,11 +1,7 @@
 // Package pgtypes says which Postgres type stands for each of Freshet's and DuckDB's, and reads arrays of them.
 package pgtypes
 
-import (
-	"fmt"
-	"slices"
-	"strings"
-)
+import "slices"
 
 // Type is a Postgres type. OIDs are those of Postgres itself, which drivers have built in.
 type Type struct {
@@ -52,13 +48,13 @@ var (
 
 // The types that only parameters and the catalog name.
 var (
-	Char    = define(18, 1002, "char", `"char"`, 1, 'Z')
-	Name    = define(19, 1003, "name", "name", 64, 'S')
-	OID     = define(26, 1028, "oid", "oid", 4, 'N')
-	BPChar  = define(1042, 1014, "bpchar", "character", -1, 'S')
-	Varchar = define(1043, 1015, "varchar", "character varying", -1, 'S')
-	TimeTZ  = define(1266, 1270, "timetz", "time with time zone", 12, 'D')
-	JSONB   = define(3802, 3807, "jsonb", "jsonb", -1, 'U')
+	_      = define(18, 1002, "char", `"char"`, 1, 'Z')
+	_      = define(19, 1003, "name", "name", 64, 'S')
+	_      = define(26, 1028, "oid", "oid", 4, 'N')
+	_      = define(1042, 1014, "bpchar", "character", -1, 'S')
+	_      = define(1043, 1015, "varchar", "character varying", -1, 'S')
+	TimeTZ = define(1266, 1270, "timetz", "time with time zone", 12, 'D')
+	_      = define(3802, 3807, "jsonb", "jsonb", -1, 'U')
 )
 
 // All lists the types, and the arrays of each.
@@ -88,18 +84,4 @@ func numeric(precision, scale int32) Type {
 	t := Numeric
 	t.Modifier = (precision<<16 | scale) + header
 	return t
-}
-
-// Digits returns the precision and scale of a numeric that has a modifier.
-func (t Type) Digits() (precision, scale int32) {
-	return (t.Modifier - header) >> 16, (t.Modifier - header) & 0xffff
-}
-
-// String spells the type as format_type does.
-func (t Type) String() string {
-	if t.Modifier < 0 {
-		return t.Title
-	}
-	precision, scale := t.Digits()
-	return fmt.Sprintf("numeric(%d,%d)%s", precision, scale, strings.TrimPrefix(t.Title, Numeric.Title))
 }
