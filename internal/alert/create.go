@@ -44,7 +44,7 @@ func (m *Manager) Create(ctx context.Context, s *syntax.CreateAlert) error {
 	var baseline *live.Event
 	if d.Events && (old == nil || !old.Events || old.Query != d.Query || !slices.Equal(old.Key, d.Key)) {
 		if baseline, err = m.baseline(ctx, d.Query, shape); err != nil {
-			return inQuery(err, s)
+			return fault.From(err).Shifted(s.TextOffset)
 		}
 	}
 	if a != nil {
@@ -64,18 +64,10 @@ func (m *Manager) Create(ctx context.Context, s *syntax.CreateAlert) error {
 func (m *Manager) check(ctx context.Context, d *definition, s *syntax.CreateAlert) (live.Shape, *layout, error) {
 	shape, err := m.hub.Check(ctx, d.Query)
 	if err != nil {
-		return shape, nil, inQuery(err, s)
+		return shape, nil, fault.From(err).Shifted(s.TextOffset)
 	}
 	l, err := newLayout(d, shape.Columns, s.Options)
 	return shape, l, err
-}
-
-func inQuery(err error, s *syntax.CreateAlert) error {
-	known := fault.From(err)
-	if known.Position > 0 {
-		known.Position += s.TextOffset
-	}
-	return known
 }
 
 // baseline finds what is too old to be an event: the result as it stands or, if the log can tell, all up to a commit.

@@ -123,11 +123,8 @@ func (m *Manager) Names() (names []string) {
 
 // Readers names the alerts whose queries name any of some streams, tables and views.
 func (m *Manager) Readers(objects []string) (names []string) {
-	isObject := func(read string) bool {
-		return slices.ContainsFunc(objects, func(object string) bool { return schema.NameKey(object) == schema.NameKey(read) })
-	}
 	for _, a := range m.list() {
-		if d := a.defined(); slices.ContainsFunc(d.Reads, isObject) {
+		if d := a.defined(); schema.ShareName(d.Reads, objects) {
 			names = append(names, d.Name)
 		}
 	}

@@ -29,11 +29,7 @@ func (s scriptError) Unwrap() error { return s.error }
 
 // blame ties an error to the part of the script that starts at an offset.
 func (s script) blame(err error, offset int) error {
-	known := explain(err)
-	if known.Position > 0 {
-		known.Position += offset
-	}
-	return scriptError{known, s}
+	return scriptError{explain(err).Shifted(offset), s}
 }
 
 // explain is fault.From for the client's errors too. It adds the hints that only make sense on a command line.

@@ -170,11 +170,8 @@ func (m *Manager) Names() (names []string) {
 
 // Users names the connectors that use any of some streams, tables and views.
 func (m *Manager) Users(objects []string) (names []string) {
-	isObject := func(used string) bool {
-		return slices.ContainsFunc(objects, func(object string) bool { return schema.NameKey(object) == schema.NameKey(used) })
-	}
 	for _, j := range m.list() {
-		if d := j.definition.Load(); slices.ContainsFunc(d.Uses, isObject) {
+		if d := j.definition.Load(); schema.ShareName(d.Uses, objects) {
 			names = append(names, d.Name)
 		}
 	}

@@ -77,7 +77,7 @@ func (e *Engine) createToken(ctx context.Context, s *syntax.CreateToken) (*Resul
 }
 
 func (e *Engine) showTokens() *Result {
-	columns := []schema.Column{text("name"), text("role"), {Name: "created_at", Type: schema.Of(schema.TimestampTZ)}, text("created_by")}
+	columns := []schema.Column{text("name"), text("role"), moment("created_at"), text("created_by")}
 	return e.listing(columns, func(rows *batch.Batch) {
 		for _, token := range e.keyring.List() {
 			rows.Row().Text(token.Name).Text(token.Role).Int(token.CreatedAt.UnixMicro()).Text(token.CreatedBy)

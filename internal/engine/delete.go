@@ -66,13 +66,10 @@ func (e *Engine) removeKeys(ctx context.Context, table *eventlog.Stream, s *synt
 		count += int64(found.Len())
 		return nil
 	})
-	switch {
-	case err != nil:
+	if err != nil {
 		return nil, err
-	case count == 0:
-		return e.committed(0, 0), nil
 	}
-	return e.commitDraft(ctx, draft, count, request)
+	return e.commitIfAny(ctx, draft, count, request)
 }
 
 // isolate starts a write that follows from what the table holds, and returns the table as it is now.

@@ -58,22 +58,13 @@ func (e *Engine) Exec(ctx context.Context, request Request) (result *Result, err
 			}
 			started := time.Now()
 			if result, err = e.run(ctx, source.Text, request); err != nil {
-				return shifted(err, source.Offset)
+				return fault.From(err).Shifted(source.Offset)
 			}
 			e.metrics.statementSeconds.Observe(time.Since(started).Seconds())
 		}
 		return nil
 	})
 	return result, err
-}
-
-// shifted moves an error's position, if it has one, into the text that holds the failed part.
-func shifted(err error, offset int) error {
-	known := fault.From(err)
-	if known.Position > 0 {
-		known.Position += offset
-	}
-	return known
 }
 
 func (e *Engine) run(ctx context.Context, text string, request Request) (*Result, error) {
@@ -285,4 +276,7 @@ func number(name string) schema.Column {
 }
 func flag(name string) schema.Column {
 	return schema.Column{Name: name, Type: schema.Of(schema.Boolean)}
+}
+func moment(name string) schema.Column {
+	return schema.Column{Name: name, Type: schema.Of(schema.TimestampTZ)}
 }

@@ -59,10 +59,8 @@ func (e *Engine) insert(ctx context.Context, s *syntax.Insert, request Request) 
 		return nil, err
 	case resolver == nil:
 		return e.commitDraft(ctx, draft, in.count, request)
-	case resolver.count == 0:
-		return e.committed(0, 0), nil
 	default:
-		return e.commitDraft(ctx, draft, resolver.count, request)
+		return e.commitIfAny(ctx, draft, resolver.count, request)
 	}
 }
 
@@ -84,6 +82,14 @@ func (e *Engine) commitDraft(ctx context.Context, draft *eventlog.Draft, rows in
 	rows -= outcome.Duplicates
 	e.metrics.observeCommit(&Receipt{Rows: rows}, 0)
 	return e.committed(outcome.Commit, rows), nil
+}
+
+// commitIfAny makes no commit for a statement that found no row to change.
+func (e *Engine) commitIfAny(ctx context.Context, draft *eventlog.Draft, rows int64, request Request) (*Result, error) {
+	if rows == 0 {
+		return e.committed(0, 0), nil
+	}
+	return e.commitDraft(ctx, draft, rows, request)
 }
 
 // targets gives, for each value of a row, the index of its column.

@@ -37,9 +37,8 @@ func (e follower) Report() string {
 
 // nodes is sys.nodes, which is empty on a single machine.
 func (e *Engine) nodes() query.SystemTable {
-	moment := schema.Of(schema.TimestampTZ)
 	return query.SystemTable{Name: "nodes", List: e.listNodes, Columns: []schema.Column{
-		text("name"), text("address"), flag("self"), {Name: "started_at", Type: moment}, {Name: "seen_at", Type: moment},
+		text("name"), text("address"), flag("self"), moment("started_at"), moment("seen_at"),
 		number("commit"), number("cache_bytes"), text("jobs"),
 	}}
 }

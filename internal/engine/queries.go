@@ -122,7 +122,7 @@ func (q *queries) cancel(s *syntax.CancelQuery) error {
 }
 
 func (q *queries) systemTable() query.SystemTable {
-	columns := []schema.Column{number("id"), {Name: "started_at", Type: schema.Of(schema.TimestampTZ)}, text("author"), text("sql")}
+	columns := []schema.Column{number("id"), moment("started_at"), text("author"), text("sql")}
 	return query.SystemTable{Name: "queries", Columns: columns, List: func(_ context.Context, rows *batch.Batch) error {
 		q.mu.Lock()
 		defer q.mu.Unlock()

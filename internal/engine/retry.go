@@ -47,10 +47,7 @@ func (e *Engine) retry(ctx context.Context, s *syntax.Retry, request Request) (*
 	if err != nil {
 		return nil, err
 	}
-	if count == 0 {
-		return e.committed(0, 0), nil
-	}
-	return e.commitDraft(ctx, draft, count, request)
+	return e.commitIfAny(ctx, draft, count, request)
 }
 
 func (e *Engine) mend(ctx context.Context, stream *eventlog.Stream, retrier *decode.Retrier, draft *eventlog.Draft) (count int64, err error) {

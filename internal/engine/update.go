@@ -29,13 +29,10 @@ func (e *Engine) update(ctx context.Context, s *syntax.Update, request Request) 
 	}
 	defer draft.Discard()
 	count, err := e.rewriteRows(ctx, table, s, request.Params, draft)
-	switch {
-	case err != nil:
+	if err != nil {
 		return nil, err
-	case count == 0:
-		return e.committed(0, 0), nil
 	}
-	return e.commitDraft(ctx, draft, count, request)
+	return e.commitIfAny(ctx, draft, count, request)
 }
 
 // rewriteRows adds what an update makes to an isolated draft, and counts the rows.

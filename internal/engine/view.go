@@ -106,7 +106,7 @@ func (e *Engine) planView(ctx context.Context, s *syntax.CreateView, statement, 
 	}
 	objects, err := e.runner.With(ctx, definition)
 	if err != nil {
-		return nil, shifted(err, len(statement)-len(s.Text))
+		return nil, fault.From(err).Shifted(len(statement) - len(s.Text))
 	}
 	return objects, nil
 }

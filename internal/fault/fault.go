@@ -62,6 +62,15 @@ func (e *Error) At(offset int) *Error {
 	return &placed
 }
 
+// Shifted returns a copy whose position, if it has one, is in a text that holds the failed part at an offset.
+func (e *Error) Shifted(offset int) *Error {
+	shifted := *e
+	if shifted.Position > 0 {
+		shifted.Position += offset
+	}
+	return &shifted
+}
+
 // From explains any non-nil error, keeping the context that wrapping added to its message.
 func From(err error) *Error {
 	var known *Error

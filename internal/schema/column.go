@@ -73,6 +73,13 @@ func Names(columns []Column) []string {
 // NameKey is equal for names that differ only in letter case.
 func NameKey(name string) string { return strings.ToLower(name) }
 
+// ShareName reports whether two lists have a name in common, in any letter case.
+func ShareName(some, others []string) bool {
+	return slices.ContainsFunc(some, func(name string) bool {
+		return slices.ContainsFunc(others, func(other string) bool { return NameKey(name) == NameKey(other) })
+	})
+}
+
 // CheckName refuses a name that no stream, view or column may have.
 func CheckName(name string) error {
 	if name == "" || len(name) > MaxNameBytes || strings.ToValidUTF8(name, "") != name ||

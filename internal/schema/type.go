@@ -85,6 +85,14 @@ func Of(kind Kind) Type { return Type{Kind: kind} }
 // ListOf returns the type of lists of elem.
 func ListOf(elem Type) Type { return Type{Kind: List, Elem: &elem} }
 
+// Innermost is the type itself, unless that is a list.
+func (t Type) Innermost() Type {
+	for t.Kind == List {
+		t = *t.Elem
+	}
+	return t
+}
+
 // String spells the type in SQL.
 func (t Type) String() string {
 	switch t.Kind {

@@ -60,10 +60,7 @@ func inStatement(err error, s *syntax.CreateConnector) error {
 	if s.Query == "" {
 		return known.At(s.Object.Offset)
 	}
-	if known.Position > 0 {
-		known.Position += s.QueryOffset
-	}
-	return known
+	return known.Shifted(s.QueryOffset)
 }
 
 func (p *plan) isKeyedByID(settings *connector.Settings) bool {

@@ -34,10 +34,7 @@ func (p *Parser) ParseQuery(ctx context.Context, text string) (*Query, error) {
 // parseQuery adds shift to every position.
 func (p *Parser) parseQuery(ctx context.Context, text string, shift int) (*Query, error) {
 	if err := checkShape(text); err != nil {
-		if err.Position > 0 {
-			err.Position += shift
-		}
-		return nil, err
+		return nil, err.Shifted(shift)
 	}
 	if q := literalRows(text, shift); q != nil {
 		return q, nil

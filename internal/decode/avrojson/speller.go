@@ -51,12 +51,8 @@ type Speller struct {
 func NewSpeller(declared []schema.Column) *Speller {
 	s := &Speller{byName: map[string]wish{}}
 	for _, column := range declared {
-		held := column.Type
-		for held.Elem != nil {
-			held = *held.Elem
-		}
 		s.byName[schema.NameKey(cmp.Or(column.Field, column.Name))] = map[schema.Kind]wish{schema.Text: asText, schema.Blob: asBlob,
-			schema.Integer: asNumber, schema.BigInt: asNumber, schema.HugeInt: asNumber}[held.Kind]
+			schema.Integer: asNumber, schema.BigInt: asNumber, schema.HugeInt: asNumber}[column.Type.Innermost().Kind]
 	}
 	return s
 }

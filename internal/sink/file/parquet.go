@@ -24,7 +24,7 @@ func encodeParquet(out io.Writer, layout *sink.Layout, rows []sink.Row, commit i
 	readers := make([]valueReader, len(layout.Columns))
 	for i := range readers {
 		columns[i].Type = inParquet(columns[i].Type)
-		readers[i].Reader = cell.NewReader(innermost(columns[i].Type), cell.Point, clock)
+		readers[i].Reader = cell.NewReader(columns[i].Type.Innermost(), cell.Point, clock)
 	}
 	file, some := segment.NewWriter(out, columns, segment.Compact), batch.New(columns)
 	for chunk := range slices.Chunk(rows, rowsAtOnce) {
@@ -55,14 +55,6 @@ func inParquet(t schema.Type) schema.Type {
 	default:
 		return t
 	}
-}
-
-// innermost is the type itself, unless that is a list.
-func innermost(t schema.Type) schema.Type {
-	for t.Kind == schema.List {
-		t = *t.Elem
-	}
-	return t
 }
 
 // valueReader fills one column. Its Reader is for the innermost type.
