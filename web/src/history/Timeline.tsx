@@ -1,7 +1,8 @@
 import { useMemo } from 'preact/hooks';
 import { formatCompact, formatCount, plural } from '../ui/format';
 import { axisPx, lanePx, useBrush } from './brush';
-import { cellsIn, colourOf, selectionOf, type Area, type Cell, type Lanes } from './lanes';
+import { cellsIn, selectionOf, type Area } from './area';
+import { colourOf, type Cell, type Lanes } from './lanes';
 import { spellSpan, ticksOf, type Span } from './scale';
 import { labelOf, type Selection } from './selection';
 

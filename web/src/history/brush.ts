@@ -1,5 +1,6 @@
 import { useState } from 'preact/hooks';
-import { areaOf, selectionOf, type Lanes, type Spot } from './lanes';
+import { areaOf, selectionOf, type Spot } from './area';
+import type { Lanes } from './lanes';
 import { panned, zoomed, type Span } from './scale';
 import type { Selection } from './selection';
 

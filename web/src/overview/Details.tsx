@@ -9,7 +9,8 @@ import { Button } from '../ui/Button';
 import { formatBytes, formatCount, formatTime, sentence } from '../ui/format';
 import { Icon } from '../ui/Icon';
 import { Await, ErrorState } from '../ui/States';
-import { formatRate, healthOf, spellLag, type Edge, type Flow, type Part } from './flow';
+import type { Edge, Flow, Part } from './flow';
+import { formatRate, healthOf, spellLag } from './labels';
 import { iconOf } from './Node';
 import { Spark } from './Spark';
 

@@ -1,5 +1,6 @@
 import { useMemo, useState } from 'preact/hooks';
-import { healthOf, lineage, type Edge, type Kind, type Part } from './flow';
+import { lineage, type Edge, type Kind, type Part } from './flow';
+import { healthOf } from './labels';
 import { layOut, nodePx, type Slot } from './layout';
 import { Node } from './Node';
 

@@ -1,6 +1,7 @@
 import { formatBytes } from '../ui/format';
 import { Icon, type IconName } from '../ui/Icon';
-import { counted, formatRate, healthOf, spellLag, type Kind, type Part } from './flow';
+import type { Kind, Part } from './flow';
+import { counted, formatRate, healthOf, spellLag } from './labels';
 import { Spark } from './Spark';
 
 export const iconOf = (kind: Kind): IconName => (kind === 'alert' ? 'bell' : kind);

@@ -3,7 +3,8 @@ import { href } from '../shell/route';
 import { Badge } from '../ui/Badge';
 import { formatBytes, formatCompact, formatCount, sentence } from '../ui/format';
 import { Icon } from '../ui/Icon';
-import { counted, formatRate, healthOf, present, type Flow, type Part } from './flow';
+import { present, type Flow, type Part } from './flow';
+import { counted, formatRate, healthOf } from './labels';
 import { iconOf } from './Node';
 import { Spark } from './Spark';
 
