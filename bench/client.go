@@ -7,6 +7,8 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/freshetdb/freshet/test/program"
@@ -128,4 +130,34 @@ func (c *client) exchange(write func(net.Conn) error, deadline time.Time) (int, 
 		c.close()
 	}
 	return response.StatusCode, body, err
+}
+
+func (c *client) query(sql string) ([]byte, error) {
+	return c.send(buildRequest(c.addr, sqlPath, "text/plain", []byte(sql)))
+}
+
+// value runs a query that gives one.
+func (c *client) value(sql string) (string, error) {
+	text, err := c.query(sql)
+	_, value, _ := strings.Cut(string(text), "\n")
+	return strings.TrimSpace(value), err
+}
+
+func (c *client) strategy(view string) (string, error) {
+	return c.value("SELECT strategy FROM sys.views WHERE name = '" + view + "'")
+}
+
+// post sends an NDJSON file to a stream or a table.
+func (c *client) post(name, file string) error {
+	_, err := c.sendFile(streamsPath+name, ndjson.contentType, file)
+	return err
+}
+
+func postFile(c *client, file string) error {
+	contentType := ndjson.contentType
+	if filepath.Ext(file) == "."+csvText.ext {
+		contentType = csvText.contentType
+	}
+	_, err := c.sendFile(streamPath, contentType, file)
+	return err
 }

@@ -5,7 +5,6 @@ import (
 	"io/fs"
 	"net/http"
 	"os"
-	"path/filepath"
 	"strings"
 	"time"
 
@@ -108,41 +107,11 @@ func (f *freshet) close() {
 	os.RemoveAll(f.dir)
 }
 
-func (c *client) query(sql string) ([]byte, error) {
-	return c.send(buildRequest(c.addr, sqlPath, "text/plain", []byte(sql)))
-}
-
-// value runs a query that gives one.
-func (c *client) value(sql string) (string, error) {
-	text, err := c.query(sql)
-	_, value, _ := strings.Cut(string(text), "\n")
-	return strings.TrimSpace(value), err
-}
-
-func (c *client) strategy(view string) (string, error) {
-	return c.value("SELECT strategy FROM sys.views WHERE name = '" + view + "'")
-}
-
-// post sends an NDJSON file to a stream or a table.
-func (c *client) post(name, file string) error {
-	_, err := c.sendFile(streamsPath+name, ndjson.contentType, file)
-	return err
-}
-
 func (f *freshet) selectView(v view, where string) string {
 	return fmt.Sprintf("SELECT * FROM %s %s", v.name, where)
 }
 
 func (f *freshet) insert(file string) error { return postFile(&f.client, file) }
-
-func postFile(c *client, file string) error {
-	contentType := ndjson.contentType
-	if filepath.Ext(file) == "."+csvText.ext {
-		contentType = csvText.contentType
-	}
-	_, err := c.sendFile(streamPath, contentType, file)
-	return err
-}
 
 func (f *freshet) insertBulk(files []string) error {
 	args := append(append([]string{"load", "events"}, files...), "--server", "http://"+f.addr)

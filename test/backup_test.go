@@ -23,47 +23,6 @@ import (
 	"github.com/freshetdb/freshet/internal/fault"
 )
 
-func (db *database) check(err error) {
-	db.t.Helper()
-	if err != nil {
-		db.t.Fatalf("%v", err)
-	}
-}
-
-func (db *database) backUp(dir string) backup.Report {
-	db.t.Helper()
-	report, err := backup.Update(background, dir, false, db.next().Backup)
-	db.check(err)
-	return report
-}
-
-func fromBackup(dir string, use func(*backup.Backup) error) error {
-	b, err := backup.Open(background, dir)
-	if err != nil {
-		return err
-	}
-	defer b.Close()
-	return use(b)
-}
-
-func restore(dir, into string) error {
-	return fromBackup(dir, func(b *backup.Backup) error { return b.Restore(background, into) })
-}
-
-// restorer opens what a backup restores to.
-type restorer func(t *testing.T, dir string, config engine.Config) *database
-
-func restored(t *testing.T, dir string, config engine.Config) *database {
-	t.Helper()
-	config.Dir = t.TempDir()
-	if err := restore(dir, config.Dir); err != nil {
-		t.Fatal(err)
-	}
-	db := openAt(t, config)
-	t.Cleanup(db.close)
-	return db
-}
-
 func TestBackupHoldsEveryKindOfObject(t *testing.T) { moveEverything(t, restored) }
 
 // moveEverything passes a database from one place to the next, and checks at each that its work goes on where it stopped.
@@ -150,17 +109,6 @@ func moveEverything(t *testing.T, places ...restorer) {
 	undo := db.rows("SELECT commit FROM sys.commits WHERE kind = 'revert'")[0]
 	db.expect("REVERT COMMIT "+undo+"; SELECT note FROM s WHERE v = 1", "reverted")
 	db.awaitRows("UPDATE tanks SET level = 0; SELECT id, state FROM sys.incidents", "1 | resolved")
-}
-
-// afterTheCatalog runs a function when a backup has chosen its files, and has yet to read them.
-func afterTheCatalog(e *engine.Engine, run func()) backup.Source {
-	run = sync.OnceFunc(run)
-	return func(ctx context.Context, held backup.Held, take blob.Take) error {
-		return e.Backup(ctx, held, func(name string, size int64, content io.Reader) error {
-			run()
-			return take(name, size, content)
-		})
-	}
 }
 
 func TestBackupsAreConsistentAmidWrites(t *testing.T) { backUpAmidWrites(t, open(t, tiny)) }
@@ -335,88 +283,4 @@ func backUpAfterPurge(t *testing.T, db *database) {
 		t.Errorf("it is still in %v", found)
 	}
 	restored(t, kept.config.Dir, tiny).expect("SELECT count(*) FROM s", "40")
-}
-
-// eachDamage spoils each file of a backup in each way, for the length of a call.
-func eachDamage(t *testing.T, dir string, use func(name string)) {
-	for name, content := range filesIn(t, dir) {
-		path := filepath.Join(dir, name)
-		for _, spoil := range []func() error{
-			func() error { return os.WriteFile(path, []byte(content[:len(content)/2]), 0o600) },
-			func() error { return os.WriteFile(path, []byte("x"+content[1:]), 0o600) },
-			func() error { return os.Remove(path) },
-		} {
-			if err := spoil(); err != nil {
-				t.Fatal(err)
-			}
-			use(name)
-		}
-		if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
-			t.Fatal(err)
-		}
-	}
-}
-
-func TestRestoreChecksEveryFileAndLeavesNothing(t *testing.T) {
-	dir, into := t.TempDir(), filepath.Join(t.TempDir(), "new")
-	withView(t).backUp(dir)
-	eachDamage(t, dir, func(name string) {
-		err := restore(dir, into)
-		if _, left := os.Stat(into); err == nil || !strings.Contains(err.Error(), name) || left == nil {
-			t.Errorf("with %s damaged, got %v and %v", name, err, left)
-		}
-	})
-
-	// This is what a killed restore leaves.
-	if err := errors.Join(restore(dir, into), os.Mkdir(into+"/freshet-restoring", 0o700), os.RemoveAll(into+"/segments")); err != nil {
-		t.Fatal(err)
-	}
-	if _, err := engine.Open(background, engine.Config{Dir: into}); !fault.Is(err, fault.Conflict) {
-		t.Fatalf("opening it gave %v", err)
-	}
-	if err := restore(dir, into); err != nil {
-		t.Fatal(err)
-	}
-	db := openAt(t, engine.Config{Dir: into})
-	defer db.close()
-	db.expect("SELECT sum(v) FROM s", "50")
-}
-
-// repair does what freshet restore --repair does.
-func (db *database) repair(dir string) (names []string) {
-	db.t.Helper()
-	damaged, err := db.next().Damaged(background)
-	db.check(err)
-	for _, file := range damaged {
-		wrong := func(take blob.Take) error { return take(file.Name, 5, strings.NewReader("wrong")) }
-		if err := db.Repair(background, wrong); !fault.Is(err, fault.BadData) {
-			db.t.Fatalf("other content gave %v", err)
-		}
-		db.check(fromBackup(dir, func(b *backup.Backup) error {
-			return db.next().Repair(background, func(take blob.Take) error { return b.Give(file, take) })
-		}))
-		names = append(names, file.Name)
-	}
-	return names
-}
-
-func TestRepairPutsBackSegmentsAndBases(t *testing.T) {
-	db, dir := withView(t), t.TempDir()
-	db.awaitRows("ALTER STREAM s SET (retention = '1 second'); COMPACT; SELECT count(*) FROM s", "0")
-	db.rows("ALTER STREAM s RESET (retention)")
-	db.write("s", "", ones(60))
-	db.rows("COMPACT")
-	db.backUp(dir)
-	db.close()
-	edit(t, db.files("segments/1-*")[0], flip)
-	db.losePartials()
-	db.start()
-	if _, err := db.try("FROM total"); !fault.Is(err, fault.Damaged) || !strings.Contains(fault.From(err).Hint, "--repair") {
-		t.Errorf("a read gave %v", err)
-	}
-	if repaired := db.repair(dir); len(repaired) != 2 {
-		t.Errorf("repaired %v", repaired)
-	}
-	db.expect("FROM total", "110")
-	db.expectSound()
 }
