@@ -3,7 +3,6 @@ package engine
 import (
 	"context"
 
-	"github.com/freshetdb/freshet/internal/batch"
 	"github.com/freshetdb/freshet/internal/duck"
 	"github.com/freshetdb/freshet/internal/eventlog"
 	"github.com/freshetdb/freshet/internal/schema"
@@ -82,17 +81,6 @@ func (e *Engine) isolate(ctx context.Context, table *eventlog.Stream) (*eventlog
 		draft.Discard()
 	}
 	return draft, table, err
-}
-
-func keyColumns(table *eventlog.Stream) []schema.Column {
-	columns, _ := schema.Pick(table.Columns, table.Key)
-	return columns
-}
-
-// keysOf picks the key's columns from rows of a table.
-func keysOf(table *eventlog.Stream, rows *batch.Batch) *batch.Batch {
-	_, indexes := schema.Pick(table.Columns, table.Key)
-	return rows.Pick(indexes)
 }
 
 func columnsOf(target *syntax.Target, names []string) (columns []*syntax.Expr) {

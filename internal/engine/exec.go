@@ -7,13 +7,8 @@ import (
 	"time"
 
 	"github.com/freshetdb/freshet/internal/access"
-	"github.com/freshetdb/freshet/internal/batch"
 	"github.com/freshetdb/freshet/internal/duck"
 	"github.com/freshetdb/freshet/internal/fault"
-	"github.com/freshetdb/freshet/internal/plan"
-	"github.com/freshetdb/freshet/internal/query"
-	"github.com/freshetdb/freshet/internal/schema"
-	"github.com/freshetdb/freshet/internal/span"
 	"github.com/freshetdb/freshet/internal/syntax"
 )
 
@@ -23,22 +18,6 @@ type Request struct {
 	Params []duck.Param
 	// Origin is recorded with any commit.
 	Origin string
-}
-
-// Result is a statement's answer, and the commit that it saw or made.
-type Result struct {
-	// Table has no columns if the statement returns nothing.
-	Table  *duck.Table
-	Commit int64
-
-	release func()
-}
-
-// Close frees the result.
-func (r *Result) Close() {
-	if r.Table.Close(); r.release != nil {
-		r.release()
-	}
 }
 
 // Exec runs statements in order, stops at the first that fails, and returns the last one's result.
@@ -175,108 +154,6 @@ func (e *Engine) dispatch(ctx context.Context, statement syntax.Statement, text 
 	}
 }
 
-// read starts a reading for a caller's query.
-func (e *Engine) read(ctx context.Context) *query.Reading {
-	reading := e.runner.Begin()
-	e.postgres.Offer(ctx, reading)
-	return reading
-}
-
-// runPlanned answers a query that was planned before, or returns nothing.
-func (e *Engine) runPlanned(ctx context.Context, text string, request Request) (*Result, error) {
-	reading := e.read(ctx)
-	defer reading.Close()
-	if template := reading.Planned(text); template != nil {
-		return e.watched(ctx, text, true, func(ctx context.Context) (*Result, error) { return e.answer(ctx, reading, template, request.Params) })
-	}
-	return nil, nil
-}
-
-func (e *Engine) query(ctx context.Context, text string, q *syntax.Query, params []duck.Param) (*Result, error) {
-	reading := e.read(ctx)
-	defer reading.Close()
-	template, err := reading.Plan(text, q)
-	if err != nil {
-		return nil, err
-	}
-	return e.answer(ctx, reading, template, params)
-}
-
-func (e *Engine) answer(ctx context.Context, reading *query.Reading, template *plan.Template, params []duck.Param) (*Result, error) {
-	ctx, release := e.results.Claim(ctx)
-	table, err := reading.Answer(ctx, template, params, e.resultBytes)
-	if err != nil {
-		release()
-		return nil, err
-	}
-	return &Result{Table: table, Commit: reading.Snapshot.Head.Commit, release: release}, nil
-}
-
-// each runs a query of any size, and passes on its rows a few at a time, in types that can be spelled.
-func (e *Engine) each(ctx context.Context, q *syntax.Query, params []duck.Param, use func(*duck.Table) error) error {
-	reading := e.read(ctx)
-	defer reading.Close()
-	template, err := reading.Plan("", q)
-	if err != nil {
-		return err
-	}
-	return reading.Each(ctx, template, params, false, use)
-}
-
-// numbers gathers the first column of a query's rows.
-func (e *Engine) numbers(ctx context.Context, q *syntax.Query, params []duck.Param) (span.Set, error) {
-	var found []span.Range
-	err := e.each(ctx, q, params, func(table *duck.Table) error {
-		for row := range table.Rows() {
-			found = span.Append(found, span.One(row.Value(0).Int()))
-		}
-		return nil
-	})
-	return span.Union(found...), err
-}
-
 func (e *Engine) compact(ctx context.Context) error {
 	return errors.Join(e.expire(ctx, true), e.log.Compact(ctx), e.keeper.Compact(ctx), e.models.Checkpoint(ctx, e.defining), e.log.Catalog.Shrink(ctx))
-}
-
-func (e *Engine) done(err error) (*Result, error) {
-	if err != nil {
-		return nil, err
-	}
-	return e.nothing(), nil
-}
-
-func (e *Engine) nothing() *Result { return e.listing(nil, func(*batch.Batch) {}) }
-
-// listing is a result whose rows are made here, not by a query.
-func (e *Engine) listing(columns []schema.Column, fill func(*batch.Batch)) *Result {
-	rows := batch.New(columns)
-	fill(rows)
-	return &Result{Table: duck.NewTable(columns, rows), Commit: e.log.Visible().Head.Commit}
-}
-
-var commitColumns = []schema.Column{number("commit"), number("rows")}
-
-// committed is the result of a statement that commits. Commit 0 says that there was nothing to do.
-func (e *Engine) committed(commit, rows int64) *Result {
-	result := e.listing(commitColumns, func(b *batch.Batch) {
-		if commit == 0 {
-			b.Row().Null().Int(rows)
-		} else {
-			b.Row().Int(commit).Int(rows)
-		}
-	})
-	result.Commit = cmp.Or(commit, result.Commit)
-	return result
-}
-
-func text(name string) schema.Column { return schema.Column{Name: name, Type: schema.Of(schema.Text)} }
-func number(name string) schema.Column {
-	return schema.Column{Name: name, Type: schema.Of(schema.BigInt)}
-}
-func flag(name string) schema.Column {
-	return schema.Column{Name: name, Type: schema.Of(schema.Boolean)}
-}
-func moment(name string) schema.Column {
-	return schema.Column{Name: name, Type: schema.Of(schema.TimestampTZ)}
 }

@@ -2,9 +2,7 @@ package engine
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"time"
 	"unicode/utf8"
@@ -12,7 +10,6 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/freshetdb/freshet/internal/access"
-	"github.com/freshetdb/freshet/internal/catalog"
 	"github.com/freshetdb/freshet/internal/decode"
 	"github.com/freshetdb/freshet/internal/eventlog"
 	"github.com/freshetdb/freshet/internal/fault"
@@ -49,36 +46,6 @@ type Write struct {
 	// Digest, if known, is the body's Digest. It lets a skip be decided without reading the body.
 	Digest string
 }
-
-// Receipt says what became of a write. Its JSON form is stored with idempotency keys, and its Errors beside that.
-type Receipt struct {
-	Commit     int64      `json:"-"`
-	Rows       int64      `json:"rows"`
-	Duplicates int64      `json:"duplicates,omitempty"`
-	Rejected   int64      `json:"rejected,omitempty"`
-	Errors     []RowError `json:"-"`
-	Skipped    bool       `json:"-"`
-	// Definition is the CREATE STREAM statement, if the stream was inferred.
-	Definition string `json:"definition,omitempty"`
-	// Sample is set if the write asked for one.
-	Sample *Sample `json:"-"`
-}
-
-// RowError says why a row was rejected.
-type RowError struct {
-	Line   int64  `json:"line"`
-	Column string `json:"column,omitempty"`
-	Cause  string `json:"cause"`
-}
-
-// Digest identifies content.
-func Digest(content io.Reader) (string, error) {
-	hash := xxh3.New()
-	_, err := io.Copy(hash, content)
-	return digestOf(hash), err
-}
-
-func digestOf(hash *xxh3.Hasher) string { return fmt.Sprintf("%x", hash.Sum128().Bytes()) }
 
 // Write makes one commit of a body's good rows, and keeps the bad ones in sys.rejects. If no row is good,
 // or Abort meets a bad one, it returns both a receipt and an error.
@@ -243,35 +210,6 @@ func (e *Engine) repeated(ctx context.Context, stream *eventlog.Stream, w Write)
 	return receipt, receipt.verdict()
 }
 
-func (r Receipt) without(duplicates int64) *Receipt {
-	r.Rows, r.Duplicates = r.Rows-duplicates, duplicates
-	return &r
-}
-
-// encode gives what an idempotency key keeps. Text and numbers always encode.
-func (r *Receipt) encode(duplicates int64) (answer, quotes []byte) {
-	if answer, _ = json.Marshal(r.without(duplicates)); len(r.Errors) > 0 {
-		quotes, _ = json.Marshal(r.Errors)
-	}
-	return answer, quotes
-}
-
-func receiptOf(key *catalog.Key) (*Receipt, error) {
-	receipt := &Receipt{Commit: key.Commit}
-	err := json.Unmarshal(key.Answer, receipt)
-	if err == nil && len(key.Errors) > 0 {
-		err = json.Unmarshal(key.Errors, &receipt.Errors)
-	}
-	return receipt, err
-}
-
-func (r *Receipt) verdict() error {
-	if r.Rows+r.Duplicates == 0 && r.Rejected > 0 {
-		return r.failure("no row is good")
-	}
-	return nil
-}
-
 func (e *Engine) commit(ctx context.Context, w Write, stream *eventlog.Stream, draft *eventlog.Draft, receipt *Receipt, body *meter) (*Receipt, error) {
 	terms := eventlog.Terms{
 		Label: label(ctx, w.Origin, w.Tag), Key: w.IdempotencyKey, Answer: receipt.encode,
@@ -299,33 +237,4 @@ func (e *Engine) commit(ctx context.Context, w Write, stream *eventlog.Stream, d
 	}
 	receipt.Commit = outcome.Commit
 	return receipt, nil
-}
-
-func (r *Receipt) count(block decode.Block) {
-	r.Rows, r.Rejected = r.Rows+int64(block.Rows.Len()), r.Rejected+int64(len(block.Rejects))
-	for _, reject := range block.Rejects[:min(len(block.Rejects), mostErrors-len(r.Errors))] {
-		r.Errors = append(r.Errors, RowError{Line: reject.Line, Column: reject.Column, Cause: reject.Cause})
-	}
-}
-
-func (r *Receipt) failure(outcome string) error {
-	if len(r.Errors) == 0 { // a repeat, whose rejects were purged
-		return fault.New(fault.BadData, "%s", outcome)
-	}
-	return fault.New(fault.BadData, "%s: line %d: %s", outcome, r.Errors[0].Line, r.Errors[0].Cause)
-}
-
-// meter counts what is read, and hashes it if asked.
-type meter struct {
-	io.Reader
-	hash  *xxh3.Hasher
-	bytes int64
-}
-
-func (m *meter) Read(buffer []byte) (int, error) {
-	n, err := m.Reader.Read(buffer)
-	if m.bytes += int64(n); m.hash != nil {
-		_, _ = m.hash.Write(buffer[:n]) // a hash cannot fail
-	}
-	return n, err
 }

@@ -2,11 +2,9 @@ package httpapi
 
 import (
 	"cmp"
-	"mime"
 	"net/http"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/freshetdb/freshet/internal/decode"
 	"github.com/freshetdb/freshet/internal/engine"
@@ -86,107 +84,4 @@ func setParameter(w *engine.Write, name, value string) (err error) {
 		err = w.Options.Set(name, value)
 	}
 	return err
-}
-
-// unsaid is the format of what tools send when told nothing: JSON, unless other options imply another.
-const unsaid = "unsaid"
-
-// formats maps media types to formats.
-var formats = map[string]string{
-	"":                                   unsaid,
-	"application/x-www-form-urlencoded":  unsaid,
-	"text/plain":                         unsaid,
-	"application/octet-stream":           unsaid,
-	"application/json":                   "json",
-	"application/x-ndjson":               "json",
-	"application/ndjson":                 "json",
-	"application/jsonl":                  "json",
-	"application/x-jsonlines":            "json",
-	"text/csv":                           "csv",
-	"application/csv":                    "csv",
-	"text/tab-separated-values":          "csv",
-	"application/vnd.apache.parquet":     "parquet",
-	"application/x-parquet":              "parquet",
-	"application/parquet":                "parquet",
-	"application/avro":                   "avro",
-	"application/x-avro":                 "avro",
-	"application/vnd.apache.avro":        "avro",
-	"application/vnd.apache.avro+binary": "avro",
-	"avro/binary":                        "avro",
-}
-
-func readContentType(options *decode.Options, header string) error {
-	media, parameters := header, map[string]string(nil)
-	if formats[media] == "" {
-		media, parameters, _ = mime.ParseMediaType(header)
-	}
-	if formats[media] == "" || media == "" && header != "" {
-		return fault.New(wrongMedia, "a body of type %.100q cannot be read", header).
-			WithHint("send application/x-ndjson, application/json, text/csv, application/vnd.apache.parquet or application/avro, or name it with ?format=")
-	}
-	if formats[media] != unsaid {
-		options.Format = formats[media]
-	}
-	if media == "text/tab-separated-values" {
-		options.Delimiter = "\t"
-	}
-	if charset := parameters["charset"]; charset != "" && !strings.EqualFold(charset, "utf-8") {
-		return options.Set("encoding", charset)
-	}
-	return nil
-}
-
-func readContentEncoding(options *decode.Options, header string) error {
-	switch encoding := strings.ToLower(header); encoding {
-	case "", "identity":
-		return nil
-	case "gzip", "zstd":
-		options.Compression = encoding
-		return nil
-	default:
-		return fault.New(wrongMedia, "the encoding %.40q cannot be read", header).WithHint("use gzip or zstd")
-	}
-}
-
-// appendReceipt appends a receipt's fields, without the braces.
-func appendReceipt(out []byte, r *engine.Receipt) []byte {
-	if r.Commit == 0 {
-		out = append(out, `"commit":null`...)
-	} else {
-		out = appendNumber(out, `"commit":`, r.Commit)
-	}
-	out = appendNumber(out, `,"rows":`, r.Rows)
-	out = appendNumber(out, `,"duplicates":`, r.Duplicates)
-	out = appendNumber(out, `,"rejected":`, r.Rejected)
-	out = append(out, `,"errors":[`...)
-	for i, row := range r.Errors {
-		out = appendNumber(separate(out, i), `{"line":`, row.Line)
-		if row.Column != "" {
-			out = appendString(out, `,"column":`, row.Column)
-		}
-		out = append(appendString(out, `,"cause":`, row.Cause), '}')
-	}
-	out = append(out, ']')
-	if r.Skipped {
-		out = append(out, `,"skipped":true`...)
-	}
-	if r.Definition != "" {
-		out = appendString(out, `,"definition":`, r.Definition)
-	}
-	if r.Sample != nil {
-		out = appendSample(append(out, `,"sample":`...), r.Sample)
-	}
-	return out
-}
-
-func appendSample(out []byte, sample *engine.Sample) []byte {
-	table := sample.Table()
-	defer table.Close()
-	columns, index := table.Columns(), 0
-	out = append(appendColumns(append(out, '{'), columns), `"rows":[`...)
-	for row := range table.Rows() {
-		out = appendArray(separate(out, index), row, len(columns))
-		index++
-	}
-	return append(out, "]}"...)
 }
