@@ -108,11 +108,7 @@ func CheckColumns(declared []schema.Column) error {
 		if column.TimeFormat == "" && column.TimeZone == "" {
 			continue
 		}
-		inner := column.Type
-		for inner.Elem != nil {
-			inner = *inner.Elem
-		}
-		if !holdsDates(inner.Kind) && inner.Kind != schema.Time {
+		if inner := column.Type.Innermost(); !holdsDates(inner.Kind) && inner.Kind != schema.Time {
 			return fault.New(fault.Invalid, "column %s is %s, so it takes no time_format or time_zone", column.Name, column.Type)
 		}
 		if _, err := cell.NewClock(column.TimeFormat, column.TimeZone); err != nil {

@@ -57,7 +57,7 @@ const mostBehind = 8
 // more to upgrade than to write, so writers left alone would make that round many times longer than the first.
 func (a *alteration) outrun(began *Stream, left []*piece) bool {
 	now := a.log.Snapshot().streams[a.id]
-	return len(now.piecesIn(span.Range{From: began.End, To: now.End})) >= mostBehind && bytesIn(left) <= a.log.tuning.SegmentBytes
+	return len(now.piecesIn(span.Range{From: began.End, To: now.End})) >= mostBehind && bytesIn(left) <= segmentBytes
 }
 
 // upgradeSegments looks at the segments that the stream has now, until it is told to stop.

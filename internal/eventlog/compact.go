@@ -84,7 +84,7 @@ func bytesIn(pieces []*piece) (bytes int64) {
 }
 
 func (l *Log) fits(pieces []*piece) bool {
-	return rowsIn(pieces) <= l.tuning.SegmentRows && bytesIn(pieces) <= l.tuning.SegmentBytes
+	return rowsIn(pieces) <= l.tuning.SegmentRows && bytesIn(pieces) <= segmentBytes
 }
 
 // nextMerge picks segments of like size to merge, or none.
@@ -95,7 +95,7 @@ func (l *Log) nextMerge(snapshot *Snapshot, stream *Stream) []*piece {
 			unfilled++
 		}
 	}
-	mostRows, mostBytes := l.tuning.SegmentRows, l.tuning.SegmentBytes
+	mostRows, mostBytes := l.tuning.SegmentRows, segmentBytes
 	if snapshot.Head.Time > now()-idleAfter.Microseconds() && unfilled < crowded {
 		mostRows, mostBytes = mostRows/span.FanIn, mostBytes/span.FanIn/span.FanIn
 	}

@@ -23,6 +23,9 @@ import (
 	"github.com/freshetdb/freshet/internal/fault"
 )
 
+// segmentBytes ends a segment of wide rows, and compaction stays within it.
+const segmentBytes int64 = 128 << 20
+
 // Tuning holds the log's sizes. A zero field takes its default.
 type Tuning struct {
 	// InlineBytes (512 KiB) is the largest write that stays in the catalog; larger ones go to segments.
@@ -31,8 +34,8 @@ type Tuning struct {
 	SealBytes int
 	// TailBytes (128 MiB) bounds the inline rows of all streams. Past it, writes are refused as Busy.
 	TailBytes int
-	// SegmentRows (1 Mi) and SegmentBytes (128 MiB) end a segment, and compaction stays within them.
-	SegmentRows, SegmentBytes int64
+	// SegmentRows (1 Mi) ends a segment, and compaction stays within it.
+	SegmentRows int64
 	// Clock (the system's) dates a single machine's commits. Their times rise whatever it says.
 	Clock func() time.Time
 }
@@ -42,12 +45,11 @@ func (t Tuning) withDefaults() Tuning {
 		t.Clock = time.Now
 	}
 	return Tuning{
-		Clock:        t.Clock,
-		InlineBytes:  cmp.Or(t.InlineBytes, 512<<10),
-		SealBytes:    cmp.Or(t.SealBytes, 8<<20),
-		TailBytes:    cmp.Or(t.TailBytes, 128<<20),
-		SegmentRows:  cmp.Or(t.SegmentRows, 1<<20),
-		SegmentBytes: cmp.Or(t.SegmentBytes, 128<<20),
+		Clock:       t.Clock,
+		InlineBytes: cmp.Or(t.InlineBytes, 512<<10),
+		SealBytes:   cmp.Or(t.SealBytes, 8<<20),
+		TailBytes:   cmp.Or(t.TailBytes, 128<<20),
+		SegmentRows: cmp.Or(t.SegmentRows, 1<<20),
 	}
 }
 

@@ -56,7 +56,7 @@ func (s *spool) write(ctx context.Context, rows *batch.Batch) (err error) {
 	if err := s.file.Write(rows); err != nil {
 		return err
 	}
-	if s.file.Rows() >= s.log.tuning.SegmentRows || s.file.Size() >= s.log.tuning.SegmentBytes {
+	if s.file.Rows() >= s.log.tuning.SegmentRows || s.file.Size() >= segmentBytes {
 		return s.publish(ctx)
 	}
 	return nil
