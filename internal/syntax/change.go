@@ -1,7 +1,6 @@
 package syntax
 
 import (
-	"context"
 	"strings"
 
 	"github.com/freshetdb/freshet/internal/fault"
@@ -119,41 +118,4 @@ func (c *cursor) value() *Expr {
 		return nil
 	}
 	return q.Select[0]
-}
-
-func (c *cursor) atOnConflict() bool {
-	if !c.is("ON") {
-		return false
-	}
-	ahead := *c
-	return ahead.accept("ON CONFLICT") && (ahead.is("(") || ahead.is("DO"))
-}
-
-func (c *cursor) onConflict() *OnConflict {
-	clause := &OnConflict{Offset: c.token.start}
-	if c.expect("ON CONFLICT"); c.is("(") {
-		clause.Key = c.names()
-	}
-	if c.expect("DO NOTHING", "DO UPDATE") == "DO NOTHING" {
-		return clause
-	}
-	if clause.Set = c.assignments(); c.is("WHERE") {
-		if q := c.condition("SELECT 1 ", 0); q != nil {
-			clause.Where = q.Where
-		}
-	}
-	return clause
-}
-
-// ConflictUpdate returns the UPDATE that a clause makes of a table's rows. The clauses that follow the
-// table's name pick them, and end with WHERE.
-func (p *Parser) ConflictUpdate(ctx context.Context, table, clauses string, clause *OnConflict) (*Update, error) {
-	q, err := p.ParseQuery(ctx, "SELECT 1 FROM "+schema.QuoteName(table)+clauses)
-	if err != nil {
-		return nil, fault.From(err).At(-1)
-	}
-	if clause.Where != nil {
-		q.Where = &Expr{Class: Conjunction, Type: "CONJUNCTION_AND", Children: []*Expr{q.Where, clause.Where}}
-	}
-	return &Update{Target: Target{Rows: q, alias: table}, Set: clause.Set}, nil
 }
