@@ -48,6 +48,9 @@ func (c Conn) exec(sql string) error {
 
 const eachBytes = 1 << 20
 
+// MayHaveMore reports whether Each may pass on another table after this one.
+func (t *Table) MayHaveMore() bool { return t.bytes > eachBytes }
+
 // Each runs a query of any size, and passes on its rows a few at a time. A table is valid during the call.
 func (c Conn) Each(ctx context.Context, sql string, params []Param, use func(*Table) error) error {
 	statement, err := c.prepare(ctx, sql)
@@ -65,7 +68,7 @@ func (c Conn) each(ctx context.Context, statement capi.PreparedStatement, params
 			if err != nil {
 				return err
 			}
-			more := table.bytes > eachBytes
+			more := table.MayHaveMore()
 			err = use(table)
 			table.Close()
 			if err != nil || !more {

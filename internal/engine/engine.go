@@ -82,6 +82,7 @@ type Engine struct {
 	dashboards  dashboard.Shelf
 	connectors  map[syntax.Role]*connector.Manager
 	sinks       *sink.Driver
+	memoryBytes int64
 	resultBytes int64
 	intake      *room.Budget
 	results     *room.Budget

@@ -15,8 +15,8 @@ import (
 
 // Records are rows that a door has cut into values. They are read by the rules of INSERT.
 type Records interface {
-	// Open is called once the write is admitted, with the column of each value.
-	Open(columns []schema.Column) error
+	// Open is called once the write is admitted, with the column of each value. What is read counts against the claim of ctx.
+	Open(ctx context.Context, columns []schema.Column) error
 	// Next returns io.EOF after the last record. A record is valid until the next call.
 	Next() (*Record, error)
 }
@@ -57,7 +57,7 @@ func readRecords(ctx context.Context, w Write, stream *eventlog.Stream, body *me
 	for _, target := range in.targets {
 		columns = append(columns, stream.Columns[target])
 	}
-	if err := w.Records.Open(columns); err != nil {
+	if err := w.Records.Open(ctx, columns); err != nil {
 		return err
 	}
 	block, cells := decode.Block{Rows: batch.New(schema.WithExtra(stream.Columns))}, make([][]byte, len(stream.Columns))

@@ -17,6 +17,7 @@ import (
 	"github.com/freshetdb/freshet/internal/duck"
 	"github.com/freshetdb/freshet/internal/engine"
 	"github.com/freshetdb/freshet/internal/pgtypes"
+	"github.com/freshetdb/freshet/internal/room"
 	"github.com/freshetdb/freshet/internal/schema"
 	"github.com/freshetdb/freshet/internal/syntax"
 )
@@ -33,7 +34,7 @@ func (s *session) copyInAction(c *syntax.CopyIn) (*action, error) {
 		}
 		s.unwatch()
 		receipt, err := s.engine.Write(ctx, engine.Write{
-			Stream: c.Name.Text, Columns: c.Columns, Records: &copyReader{copyFormat: format, data: copyData{session: s, ctx: ctx}},
+			Stream: c.Name.Text, Columns: c.Columns, Records: &copyReader{copyFormat: format, data: copyData{session: s}},
 			Abort: !format.keepRejects, Origin: origin, Tag: format.tag,
 		})
 		if err != nil {
@@ -53,7 +54,12 @@ type copyData struct {
 	ctx     context.Context
 	unread  []byte
 	err     error
+	// read counts all the bytes so far, and unfinished those since the last whole record.
+	read, unfinished int64
 }
+
+// A COPY takes about four times what it has read, up to steadyBytes, and a long record is copied many times.
+const steadyBytes, recordCopies = 20 << 20, 6
 
 func (d *copyData) Read(buffer []byte) (int, error) {
 	for len(d.unread) == 0 && d.err == nil {
@@ -76,8 +82,8 @@ func (d *copyData) Read(buffer []byte) (int, error) {
 		return 0, d.err
 	}
 	n := copy(buffer, d.unread)
-	d.unread = d.unread[n:]
-	return n, nil
+	d.unread, d.read, d.unfinished = d.unread[n:], d.read+int64(n), d.unfinished+int64(n)
+	return n, room.Need(d.ctx, min(4*d.read, steadyBytes)+recordCopies*max(d.unfinished-2*pieceBytes, 0))
 }
 
 // copyReader cuts a COPY's data into records, and implements engine.Records.
@@ -106,7 +112,8 @@ type copyReader struct {
 // mostRecordBytes lets a BLOB of the largest size come in hexadecimal.
 const mostRecordBytes = 2 * decode.MaxRecordBytes
 
-func (r *copyReader) Open(columns []schema.Column) (err error) {
+func (r *copyReader) Open(ctx context.Context, columns []schema.Column) (err error) {
+	r.data.ctx = ctx
 	r.names, r.types = schema.Names(columns), typesOf(duck.ColumnsOf(columns))
 	if r.nullable, err = picked(r.forceNull, r.names); err != nil {
 		return err
@@ -129,6 +136,7 @@ func (r *copyReader) Next() (*engine.Record, error) {
 	// After a failed read the scanner offers what it has as a last record, which it is not.
 	for r.scanner.Scan() && r.scanner.Err() == nil {
 		raw := r.scanner.Bytes()
+		r.data.unfinished = 0
 		if r.lines == 0 && !r.binary {
 			if bytes.HasPrefix(raw, []byte("\xff\xfe")) || bytes.HasPrefix(raw, []byte("\xfe\xff")) {
 				return nil, refusal(badCopyFormat, "nothing was stored: the data is UTF-16, and COPY reads UTF-8").hint("freshet load reads other encodings")

@@ -26,8 +26,8 @@ func (s *session) copyOutAction(c *syntax.CopyOut) (*action, error) {
 		return nil, err
 	}
 	start := func(ctx context.Context, params []duck.Param) (outcome, error) {
-		p := &portal{statement: &statement{action: inner}, params: params}
-		defer p.close()
+		p := &portal{statement: &statement{action: inner}, params: params, weight: s.starting}
+		defer s.dropPortal(p)
 		if err := s.startPortal(ctx, p); err != nil {
 			return outcome{}, err
 		}

@@ -21,7 +21,7 @@ func (s *session) declareAction(c *syntax.Declare) (*action, error) {
 	start := func(ctx context.Context, params []duck.Param) (outcome, error) {
 		// Postgres refuses a cursor outside a transaction; here it lasts until CLOSE.
 		cursor := &portal{statement: &statement{action: inner}, params: params, held: c.Hold || !s.transaction.open, paramBytes: len(c.Name) + len(c.Body.Text)}
-		if c.Binary {
+		if cursor.weight = s.starting; c.Binary {
 			cursor.formats = []int16{pgproto3.BinaryFormat}
 		}
 		if err := s.addPortal(c.Name, cursor); err != nil {

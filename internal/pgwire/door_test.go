@@ -29,7 +29,13 @@ type door struct {
 
 func openDoor(t *testing.T, config pgwire.Config, adminToken string) *door {
 	t.Helper()
-	e, err := engine.Open(t.Context(), engine.Config{Dir: t.TempDir(), AdminToken: adminToken})
+	return openDoorTo(t, config, engine.Config{AdminToken: adminToken})
+}
+
+func openDoorTo(t *testing.T, config pgwire.Config, database engine.Config) *door {
+	t.Helper()
+	database.Dir = t.TempDir()
+	e, err := engine.Open(t.Context(), database)
 	must(t, err)
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	must(t, err)

@@ -40,15 +40,20 @@ func (s *session) engineAction(text string) *action {
 
 // query returns once the first rows are there. The rest may be read after ctx has ended.
 func (s *session) query(ctx context.Context, text string, params []duck.Param) (rows, error) {
+	launched, err := s.server.launch(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer launched()
 	rest := s.engine.Query(s.ctx, text, params)
 	first, err := rest.Next(ctx)
 	if err != nil {
 		rest.Close()
 		return nil, err
 	}
-	r := rowsOf(first)
+	r := s.rowsOf(first)
 	r.rest = rest
-	return r, nil
+	return r.counted()
 }
 
 func (s *session) exec(ctx context.Context, verb string, request engine.Request) (outcome, error) {
@@ -77,7 +82,10 @@ func (s *session) exec(ctx context.Context, verb string, request engine.Request)
 		return outcome{tag: countTags[verb] + strconv.FormatInt(count, 10)}, nil
 	case len(columns) == 0:
 		return outcome{}, nil
+	case changes: // it is done, and so cannot be refused
+		return outcome{rows: s.rowsOf(result.Table.Share())}, nil
 	default:
-		return outcome{rows: rowsOf(result.Table.Share())}, nil
+		rows, err := s.rowsOf(result.Table.Share()).counted()
+		return outcome{rows: rows}, err
 	}
 }

@@ -19,7 +19,7 @@ const (
 
 func (s *session) parse(m *pgproto3.Parse) error {
 	if m.Name == "" {
-		delete(s.statements, "")
+		s.dropStatement("")
 	}
 	sources, err := syntax.Split(m.Query)
 	prepared := &statement{}
@@ -60,6 +60,16 @@ func (s *session) bind(m *pgproto3.Bind) error {
 	}
 	p := &portal{statement: prepared, params: make([]duck.Param, count), formats: m.ResultFormatCodes, paramBytes: len(m.DestinationPortal)}
 	for i, value := range m.Parameters {
+		p.weight += weigh(&prepared.paramKinds[i], value, isBinary(formats, i))
+	}
+	if int64(p.weight) > s.server.messageBytes {
+		return s.tooLong("a statement's parameters")
+	}
+	p.weight += len(prepared.sql)
+	if err := s.needRoom(s.ctx, p.weight); err != nil {
+		return err
+	}
+	for i, value := range m.Parameters {
 		if p.params[i], err = s.codec.param(i, &prepared.paramKinds[i], value, isBinary(formats, i)); err != nil {
 			return err
 		}
@@ -95,6 +105,9 @@ func (s *session) describe(m *pgproto3.Describe) (sql string, _ error) {
 func (s *session) describeStatement(ctx context.Context, prepared *statement) (err error) {
 	var columns []duck.Column
 	if prepared.action != nil {
+		if err := s.needRoom(ctx, len(prepared.sql)); err != nil {
+			return err
+		}
 		if columns, err = prepared.describe(ctx, prepared.paramTypes); err != nil {
 			return err
 		}
@@ -152,7 +165,7 @@ func (s *session) execute(m *pgproto3.Execute) (sql string, _ error) {
 func (s *session) close(m *pgproto3.Close) error {
 	switch m.ObjectType {
 	case ofStatement:
-		delete(s.statements, m.Name)
+		s.dropStatement(m.Name)
 	case ofPortal:
 		s.closePortal(m.Name)
 	default:

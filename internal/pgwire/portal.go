@@ -23,6 +23,9 @@ type portal struct {
 	params []duck.Param
 	// paramBytes is about what the values take.
 	paramBytes int
+	// weight is about the size of the request that made it, which it keeps in memory. kept is its part of the session's holding for that.
+	weight int
+	kept   int64
 	// formats has one for each column, or one for all, or none for text.
 	formats []int16
 	// announces says that the columns are sent with the rows, as in the simple protocol.
@@ -71,8 +74,20 @@ func (s *session) addPortal(name string, p *portal) error {
 	case name != "" && (len(s.portals) >= mostPortals || bytes > mostMessageBytes):
 		return refusal(overLimit, "a connection has at most %d cursors, with %d MiB of SQL and parameters", mostPortals, mostMessageBytes>>20).hint("CLOSE some")
 	}
+	if err := s.keepPortal(name, p); err != nil {
+		return err
+	}
 	s.portals[name] = p
 	return nil
+}
+
+func (s *session) keepPortal(name string, p *portal) error {
+	return s.keep(&p.kept, name, portalBytes, p.weight)
+}
+
+func (s *session) dropPortal(p *portal) {
+	p.close()
+	s.holding.Free(&p.kept)
 }
 
 func (s *session) findPortal(name string) (*portal, error) {
@@ -84,7 +99,7 @@ func (s *session) findPortal(name string) (*portal, error) {
 
 func (s *session) closePortal(name string) {
 	if p := s.portals[name]; p != nil {
-		p.close()
+		s.dropPortal(p)
 		delete(s.portals, name)
 	}
 }
@@ -93,7 +108,7 @@ func (s *session) closePortals(which func(*portal) bool) {
 	maps.DeleteFunc(s.portals, func(_ string, p *portal) bool {
 		closes := which(p)
 		if closes {
-			p.close()
+			s.dropPortal(p)
 		}
 		return closes
 	})
@@ -107,7 +122,10 @@ func (s *session) startPortal(ctx context.Context, p *portal) (err error) {
 	if err := s.transaction.admit(p.action); err != nil || p.started {
 		return err
 	}
-	p.started = true
+	if err := s.needRoom(ctx, p.weight); err != nil {
+		return err
+	}
+	p.started, s.starting = true, p.weight
 	if p.outcome, err = p.start(ctx, p.params); err == nil {
 		err = p.settleTypes(ctx)
 	}
@@ -201,6 +219,13 @@ func (s *session) runPortal(ctx context.Context, p *portal, limit int64) error {
 // pump passes rows to a function that adds them to the output. With a limit, it stops early rather than wait with some in hand.
 func (s *session) pump(ctx context.Context, p *portal, limit int64, add func(row [][]byte) error) (count int64, ended bool, err error) {
 	if p.rows.endless() {
+		// It must not keep writes waiting for ever.
+		if p.kept == 0 {
+			if err := s.keepPortal("", p); err != nil {
+				return 0, false, err
+			}
+		}
+		s.intake.Release()
 		defer context.AfterFunc(s.server.draining, func() { s.end(errShutdown) })()
 	}
 	for ; limit == 0 || count < limit; count++ {

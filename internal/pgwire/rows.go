@@ -6,6 +6,7 @@ import (
 
 	"github.com/freshetdb/freshet/internal/duck"
 	"github.com/freshetdb/freshet/internal/engine"
+	"github.com/freshetdb/freshet/internal/room"
 )
 
 // rows is a result that is being read.
@@ -48,13 +49,43 @@ type tableRows struct {
 	pull      func() (duck.Row, bool)
 	stop      func()
 	rest      *engine.Rows
+	// kept is its part of holding.
+	holding *room.Holding
+	kept    int64
 }
 
+// tablesAhead is about how many tables' worth of memory a query takes while it waits for its reader.
+const tablesAhead = 4
+
 // rowsOf takes over a table, whose values can be spelled.
-func rowsOf(table *duck.Table) *tableRows {
-	r := &tableRows{described: table.Columns()}
+func (s *session) rowsOf(table *duck.Table) *tableRows {
+	r := &tableRows{described: table.Columns(), holding: s.holding}
 	r.take(table)
 	return r
+}
+
+// counted returns the rows if there is room to keep them, and otherwise closes them.
+func (r *tableRows) counted() (rows, error) {
+	if err := r.keep(); err != nil {
+		r.close()
+		return nil, err
+	}
+	return r, nil
+}
+
+// keep asks for more room only for a much larger table, so that a result that has begun seldom fails for want of it.
+func (r *tableRows) keep() error {
+	switch {
+	case r.table == nil:
+		r.holding.Free(&r.kept)
+		return nil
+	case r.table.Size() <= max(r.kept/2, idleBytes):
+		return nil
+	case r.rest != nil && r.table.MayHaveMore():
+		return r.holding.Resize(&r.kept, tablesAhead*r.table.Size())
+	default:
+		return r.holding.Resize(&r.kept, max(r.kept, r.table.Size()))
+	}
 }
 
 func (r *tableRows) take(table *duck.Table) {
@@ -91,6 +122,9 @@ func (r *tableRows) next(ctx context.Context) ([][]byte, error) {
 			}
 			r.take(table)
 		}
+		if err := r.keep(); err != nil {
+			return nil, err
+		}
 	}
 	return nil, nil
 }
@@ -99,4 +133,5 @@ func (r *tableRows) close() {
 	if r.take(nil); r.rest != nil {
 		r.rest.Close()
 	}
+	r.holding.Free(&r.kept)
 }

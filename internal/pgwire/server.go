@@ -18,17 +18,21 @@ import (
 	"github.com/jackc/pgx/v5/pgproto3"
 
 	"github.com/freshetdb/freshet/internal/engine"
+	"github.com/freshetdb/freshet/internal/room"
 )
 
 // origin is recorded with the commits that come through this door.
 const origin = "postgres"
+
+// mostConnections is for a server with memory enough.
+const mostConnections = 1000
 
 // Config sets up a Server. A zero field takes its default.
 type Config struct {
 	Logger *slog.Logger
 	// TLS, if set, is required of every client.
 	TLS *tls.Config
-	// MaxConnections (1,000) are served at once, and more are refused.
+	// MaxConnections (1,000, or fewer with little memory) are served at once, and more are refused.
 	MaxConnections int
 	// StartupTimeout (10 seconds) is how long a client has to sign in.
 	StartupTimeout time.Duration
@@ -39,6 +43,11 @@ type Server struct {
 	Config
 	engine   *engine.Engine
 	listener net.Listener
+	// kept counts what sessions hold between messages, and messageBytes is the longest one that there is memory for.
+	kept         *room.Store
+	messageBytes int64
+	// launching has a place for each query that has just begun.
+	launching chan struct{}
 
 	// draining ends when shutdown begins, and alive when it stops waiting for statements.
 	draining, alive context.Context
@@ -55,8 +64,9 @@ type Server struct {
 // Serve answers a listener's connections in the background, until Shutdown.
 func Serve(e *engine.Engine, listener net.Listener, config Config) *Server {
 	config.Logger = cmp.Or(config.Logger, slog.Default())
-	config.MaxConnections, config.StartupTimeout = cmp.Or(config.MaxConnections, 1000), cmp.Or(config.StartupTimeout, 10*time.Second)
+	config.StartupTimeout = cmp.Or(config.StartupTimeout, 10*time.Second)
 	s := &Server{Config: config, engine: e, listener: listener, sessions: map[uint32]*session{}}
+	s.shareMemory()
 	s.alive, s.cutOff = context.WithCancelCause(context.Background())
 	s.draining, s.drain = context.WithCancelCause(s.alive)
 	s.running.Go(s.accept)
@@ -101,7 +111,11 @@ func (s *Server) admit(session *session) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if len(s.sessions) >= s.MaxConnections {
-		return refusal(tooManyConnections, "%d connections are open already", s.MaxConnections).hint("close some, or share them through a pool")
+		advice := "close some, or share them through a pool"
+		if s.MaxConnections < mostConnections {
+			advice += "; more --memory allows more"
+		}
+		return refusal(tooManyConnections, "%d connections are open already", s.MaxConnections).hint("%s", advice)
 	}
 	for session.id == 0 || s.sessions[session.id] != nil {
 		s.lastID = (s.lastID + 1) & math.MaxInt32 // clients take it for a signed number

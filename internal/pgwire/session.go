@@ -15,6 +15,7 @@ import (
 	"github.com/freshetdb/freshet/internal/engine"
 	"github.com/freshetdb/freshet/internal/fault"
 	"github.com/freshetdb/freshet/internal/pgcatalog"
+	"github.com/freshetdb/freshet/internal/room"
 	"github.com/freshetdb/freshet/internal/syntax"
 )
 
@@ -23,6 +24,14 @@ type session struct {
 	wire
 	server *Server
 	engine *engine.Engine
+
+	inbox          inbox
+	longestMessage int
+	// intake is the room for the message in hand, and holding that for what outlasts it.
+	intake  *room.Claim
+	holding *room.Holding
+	// starting is the weight of the latest portal to start, which any portal that it makes takes over.
+	starting int
 
 	id  uint32
 	key []byte
@@ -41,6 +50,7 @@ type session struct {
 
 func newSession(server *Server, conn net.Conn) *session {
 	s := &session{server: server, engine: server.engine, statements: map[string]*statement{}, portals: map[string]*portal{}}
+	s.longestMessage, s.intake, s.holding = mostStartupBytes, s.engine.OpenIntake(), server.kept.Open()
 	s.codec = codec{types: pgtype.NewMap(), settings: &s.settings}
 	s.ctx, s.end = context.WithCancelCause(server.alive)
 	s.attach(conn)
@@ -51,6 +61,8 @@ func (s *session) serve() {
 	// Closing a TLS connection says so to the client.
 	defer func() { s.conn.Close() }()
 	defer s.end(nil)
+	defer s.holding.Close()
+	defer s.intake.Release()
 	conn := s.conn
 	defer context.AfterFunc(s.ctx, func() { hurry(conn) })()
 	if err := s.run(); err != nil && !errors.Is(err, errGone) {
@@ -99,6 +111,7 @@ func (s *session) run() error {
 			return err
 		}
 		s.handle(message)
+		s.intake.Release()
 	}
 	return context.Cause(s.ctx)
 }
@@ -108,6 +121,13 @@ func (s *session) handle(message pgproto3.FrontendMessage) {
 		return
 	}
 	switch m := message.(type) {
+	case refusedMessage:
+		s.skipping = s.fail(m.cause, "")
+		switch m.FrontendMessage.(type) {
+		case *pgproto3.Query, *pgproto3.FunctionCall, *pgproto3.Sync:
+			s.skipping = false
+			s.ready()
+		}
 	case *pgproto3.Query:
 		script := m.String
 		s.fail(s.runScript(script), script)
@@ -174,6 +194,7 @@ func (s *session) ready() {
 	if _ = s.flush(); s.server.draining.Err() != nil {
 		s.end(errShutdown)
 	}
+	s.shed()
 }
 
 // work runs what may take long, until it is cancelled, its time is up or its client leaves.
@@ -196,7 +217,7 @@ func (s *session) work(run func(context.Context) error) error {
 
 // runScript is the simple protocol: it runs statements until one fails.
 func (s *session) runScript(script string) error {
-	delete(s.statements, "")
+	s.dropStatement("")
 	s.closePortal("")
 	sources, err := syntax.Split(script)
 	if err != nil {
@@ -211,8 +232,8 @@ func (s *session) runScript(script string) error {
 			if err != nil {
 				return err
 			}
-			p := &portal{statement: &statement{action: action}, announces: true}
-			defer p.close()
+			p := &portal{statement: &statement{action: action}, announces: true, weight: len(script)}
+			defer s.dropPortal(p)
 			return s.runPortal(ctx, p, 0)
 		})
 		if err = cmp.Or(err, s.flushIfFull()); err != nil {

@@ -237,7 +237,7 @@ func (s *session) showAction(text, name string) *action {
 			}
 			row := batch.New(columns)
 			row.Columns[0].AppendString([]byte(value))
-			return outcome{rows: rowsOf(duck.NewTable(columns, row))}, nil
+			return outcome{rows: s.rowsOf(duck.NewTable(columns, row))}, nil
 		},
 	}
 }

@@ -23,7 +23,7 @@ func (s *session) greet(ctx context.Context) (*pgproto3.StartupMessage, error) {
 	s.patience = ctx
 	secure := false
 	for range 3 { // a client may ask for each of two kinds of encryption first
-		message, err := s.backend.ReceiveStartupMessage()
+		message, err := s.receiveStartup()
 		if err != nil {
 			return nil, cmp.Or[error](context.Cause(ctx), refusal(protocolViolation, "%v", err).hint("this port speaks version 3 of the Postgres protocol"))
 		}
@@ -95,7 +95,7 @@ func (s *session) welcome(startup *pgproto3.StartupMessage) error {
 	if err := s.server.admit(s); err != nil {
 		return err
 	}
-	s.backend.SetMaxBodyLen(mostMessageBytes)
+	s.longestMessage = mostMessageBytes
 	s.send(&pgproto3.AuthenticationOk{})
 	s.send(&pgproto3.BackendKeyData{ProcessID: s.id, SecretKey: s.key})
 	s.ready()

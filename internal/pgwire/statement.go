@@ -3,7 +3,6 @@ package pgwire
 import (
 	"cmp"
 	"context"
-	"maps"
 	"math"
 	"strconv"
 	"strings"
@@ -27,6 +26,8 @@ type statement struct {
 	paramTypes []string
 	// promised is set once the client has been told the columns' types.
 	promised *[]pgtypes.Type
+	// kept is its part of the session's holding.
+	kept int64
 }
 
 // newStatement infers the types of the parameters whose OIDs are 0 or missing.
@@ -76,8 +77,19 @@ func (s *session) addStatement(name string, prepared *statement) error {
 			return refusal(overLimit, "a connection has at most %d prepared statements, of %d MiB in all", mostStatements, mostMessageBytes>>20).hint("DEALLOCATE some")
 		}
 	}
+	if err := s.keep(&prepared.kept, name, statementBytes, prepared.size()); err != nil {
+		return err
+	}
+	s.dropStatement(name)
 	s.statements[name] = prepared
 	return nil
+}
+
+func (s *session) dropStatement(name string) {
+	if prepared := s.statements[name]; prepared != nil {
+		s.holding.Free(&prepared.kept)
+		delete(s.statements, name)
+	}
 }
 
 // size is about the bytes that a statement takes.
@@ -92,11 +104,15 @@ func (s *session) findStatement(name string) (*statement, error) {
 
 func (s *session) deallocate(name string) error {
 	if name == syntax.All {
-		maps.DeleteFunc(s.statements, func(name string, _ *statement) bool { return name != "" })
+		for name := range s.statements {
+			if name != "" {
+				s.dropStatement(name)
+			}
+		}
 		return nil
 	}
 	_, err := s.findStatement(name)
-	delete(s.statements, name)
+	s.dropStatement(name)
 	return err
 }
 
@@ -113,15 +129,16 @@ func (s *session) prepare(ctx context.Context, c *syntax.Prepare) error {
 		}
 		oids = append(oids, oid)
 	}
-	prepared, err := s.newStatement(ctx, c.Body, oids)
+	body := syntax.Source{Text: strings.Clone(c.Body.Text), Offset: c.Body.Offset} // or the whole script would be kept
+	prepared, err := s.newStatement(ctx, body, oids)
 	if err != nil {
 		return err
 	}
 	if _, err := prepared.describe(ctx, prepared.paramTypes); err != nil {
 		return err
 	}
-	prepared.action, prepared.sql = prepared.within(-1), c.Body.Text
-	return s.addStatement(c.Name, prepared)
+	prepared.action, prepared.sql = prepared.within(-1), body.Text
+	return s.addStatement(strings.Clone(c.Name), prepared)
 }
 
 func (s *session) oidNamed(ctx context.Context, name string) (uint32, error) {
@@ -148,6 +165,9 @@ func (s *session) executeAction(c *syntax.Execute) *action {
 		start: func(ctx context.Context, outer []duck.Param) (outcome, error) {
 			prepared, err := s.findPrepared(c.Name)
 			if err != nil {
+				return outcome{}, err
+			}
+			if err := s.needRoom(ctx, len(prepared.sql)); err != nil {
 				return outcome{}, err
 			}
 			params, err := s.evaluate(ctx, c.Args, outer, prepared.paramKinds)

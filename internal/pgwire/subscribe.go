@@ -12,6 +12,7 @@ import (
 	"github.com/freshetdb/freshet/internal/fault"
 	"github.com/freshetdb/freshet/internal/live"
 	"github.com/freshetdb/freshet/internal/pgtypes"
+	"github.com/freshetdb/freshet/internal/room"
 	"github.com/freshetdb/freshet/internal/syntax"
 )
 
@@ -35,7 +36,7 @@ func (s *session) subscribeAction(c *syntax.Subscribe) (*action, error) {
 		if err != nil {
 			return outcome{}, err
 		}
-		r := &subscription{changes: changes}
+		r := &subscription{changes: changes, holding: s.holding}
 		if request.Snapshot {
 			r.sent = map[string]int{}
 		}
@@ -85,14 +86,21 @@ type subscription struct {
 	// sent counts the rows that the client has, which is what a later snapshot must be told apart from. It is nil if that is not known.
 	sent      map[string]int
 	sentBytes int
-	failure   error
-	row       []byte
+	// kept is the part of holding for sent, which is given up if there is no room.
+	holding *room.Holding
+	kept    int64
+	failure error
+	row     []byte
 }
 
 func (r *subscription) columns() []duck.Column { return r.described }
 func (r *subscription) endless() bool          { return true }
 func (r *subscription) waits() bool            { return len(r.event.Added)+len(r.event.Removed) == 0 }
-func (r *subscription) close()                 { r.changes.Close() }
+
+func (r *subscription) close() {
+	r.changes.Close()
+	r.holding.Free(&r.kept)
+}
 
 // await returns when there is a row, or when a patience that is not negative has run out.
 func (r *subscription) await(ctx context.Context, patience time.Duration) error {
@@ -129,6 +137,10 @@ func (r *subscription) take(event live.Event) error {
 	r.event = event
 	r.count(event.Removed, -1)
 	r.count(event.Added, 1)
+	if r.sent == nil || r.holding.Resize(&r.kept, int64(r.sentBytes)) != nil {
+		r.sent = nil
+		r.holding.Free(&r.kept)
+	}
 	return nil
 }
 
@@ -171,6 +183,9 @@ func (r *subscription) next(ctx context.Context) ([][]byte, error) {
 		list, diff = &r.event.Added, "1"
 	}
 	r.row, *list = append(r.row[:0], (*list)[0]...), (*list)[1:]
+	if r.waits() {
+		r.event.Added, r.event.Removed = nil, nil // an empty list still holds its rows
+	}
 	r.reset()
 	r.add(strconv.AppendInt(r.text, r.event.Commit, 10))
 	r.add(append(r.text, diff...))

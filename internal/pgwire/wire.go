@@ -27,10 +27,9 @@ const (
 
 // wire is a session's connection. Once it has failed, the session's context has ended with the cause.
 type wire struct {
-	conn    net.Conn
-	in      *bufio.Reader
-	backend *pgproto3.Backend
-	out     []byte
+	conn net.Conn
+	in   *bufio.Reader
+	out  []byte
 
 	ctx context.Context
 	end context.CancelCauseFunc
@@ -40,8 +39,7 @@ type wire struct {
 
 // attach starts to use a connection, and drops whatever was read ahead from the last.
 func (w *wire) attach(conn net.Conn) {
-	w.conn, w.in, w.backend = conn, bufio.NewReader(conn), pgproto3.NewBackend(w, nil)
-	w.backend.SetMaxBodyLen(mostStartupBytes)
+	w.conn, w.in = conn, bufio.NewReaderSize(conn, 8<<10)
 }
 
 // Read sends what is pending first, since the client may be waiting for it.
@@ -72,22 +70,6 @@ func (w *wire) reading(ctx context.Context, read func()) {
 		<-interrupted
 		_ = w.conn.SetReadDeadline(time.Time{})
 	}
-}
-
-// receive waits for a message until ctx ends, which leaves the connection usable. The message is valid until the next.
-func (w *wire) receive(ctx context.Context) (pgproto3.FrontendMessage, error) {
-	w.patience = ctx
-	message, err := w.backend.Receive()
-	var long *pgproto3.ExceededMaxBodyLenErr
-	switch {
-	case err == nil:
-		return message, nil
-	case errors.As(err, &long):
-		w.end(refusal(overLimit, "a message is at most %d bytes, and this one has %d", long.MaxExpectedBodyLen, long.ActualBodyLen).hint("send many rows with COPY"))
-	case ctx.Err() == nil || !errors.Is(err, context.Cause(ctx)):
-		w.end(refusal(protocolViolation, "%v", err))
-	}
-	return nil, cmp.Or(context.Cause(w.ctx), err)
 }
 
 // watch ends the session if the client leaves. Nothing else may read until it is stopped.

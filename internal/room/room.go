@@ -27,7 +27,7 @@ type Budget struct {
 	mu   sync.Mutex
 	used int64
 	// leader may go past the limit, or else a request could never have more, and those with half of what they need would wait for each other.
-	leader *claim
+	leader *Claim
 	// freed is closed, and replaced, when a claim ends.
 	freed chan struct{}
 }
@@ -37,32 +37,48 @@ func NewBudget(what string, bytes int64) *Budget {
 	return &Budget{what: what, limit: bytes, freed: make(chan struct{})}
 }
 
-type claim struct {
+// Claim is one piece of work's part of a budget. It is for one goroutine at a time.
+type Claim struct {
 	*Budget
-	// bytes is changed under mu, and only by the request's goroutine.
+	// bytes is changed under mu, and only by the claim's goroutine.
 	bytes int64
 }
+
+// Open starts a claim with nothing.
+func (b *Budget) Open() *Claim { return &Claim{Budget: b} }
 
 type claimKey struct{}
 
 // Claim returns the context in which one goroutine's Need draws on the budget, until release.
 func (b *Budget) Claim(ctx context.Context) (_ context.Context, release func()) {
-	c := &claim{Budget: b}
-	return context.WithValue(ctx, claimKey{}, c), c.release
+	c := b.Open()
+	return context.WithValue(ctx, claimKey{}, c), c.Release
 }
 
-// Need raises the context's claim, if it has one, to some bytes. It fails with fault.Busy if they do not come free soon.
+// Need is that of the context's claim, if it has one.
 func Need(ctx context.Context, bytes int64) error {
 	if bytes <= freeBytes {
 		return nil
 	}
-	c, _ := ctx.Value(claimKey{}).(*claim)
-	if c == nil || bytes <= c.bytes {
+	if c, has := ctx.Value(claimKey{}).(*Claim); has {
+		return c.Need(ctx, bytes)
+	}
+	return nil
+}
+
+// Need raises the claim to some bytes. It fails with fault.Busy if they do not come free soon.
+func (c *Claim) Need(ctx context.Context, bytes int64) error { return c.wait(ctx, bytes, true) }
+
+// Await is Need for work that nobody could retry, and waits until ctx ends.
+func (c *Claim) Await(ctx context.Context, bytes int64) error { return c.wait(ctx, bytes, false) }
+
+func (c *Claim) wait(ctx context.Context, bytes int64, givesUp bool) error {
+	if bytes <= max(c.bytes, freeBytes) {
 		return nil
 	}
 	var giveUp <-chan time.Time
 	for freed := c.raise(bytes); freed != nil; freed = c.raise(bytes) {
-		if giveUp == nil {
+		if giveUp == nil && givesUp {
 			giveUp = time.After(patience)
 		}
 		select {
@@ -77,14 +93,19 @@ func Need(ctx context.Context, bytes int64) error {
 	return nil
 }
 
+// limitFor returns how much of a limit may be used once a taker has some bytes.
+func limitFor(bytes, limit int64) int64 {
+	if bytes > smallBytes {
+		return limit - limit/4
+	}
+	return limit
+}
+
 // raise returns what to wait for, or nil if it has succeeded.
-func (c *claim) raise(bytes int64) <-chan struct{} {
+func (c *Claim) raise(bytes int64) <-chan struct{} {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	limit := c.limit
-	if bytes > smallBytes {
-		limit -= limit / 4
-	}
+	limit := limitFor(bytes, c.limit)
 	if c.leader == nil && c.used-c.bytes+bytes > limit {
 		c.leader = c
 		c.used -= c.bytes
@@ -99,7 +120,8 @@ func (c *claim) raise(bytes int64) <-chan struct{} {
 	return nil
 }
 
-func (c *claim) release() {
+// Release gives all back. The claim can be raised again.
+func (c *Claim) Release() {
 	if c.bytes == 0 {
 		return
 	}
