@@ -107,7 +107,9 @@ func TestResultsAreBoundedTogether(t *testing.T) {
 		for deadline := time.Now().Add(30 * time.Second); len(held) < 4; {
 			// Those that were closed make room soon after.
 			if subscription, err := db.Subscribe(background, request(len(held)+1)); err == nil {
-				held = append(held, subscription)
+				if held = append(held, subscription); source == "counted" {
+					skipSnapshot(t, subscription) // which counts besides the result until it is sent
+				}
 			} else if !fault.Is(err, fault.Busy) || time.Now().After(deadline) {
 				t.Fatalf("%s: %v", source, err)
 			}
@@ -119,5 +121,46 @@ func TestResultsAreBoundedTogether(t *testing.T) {
 		for _, subscription := range held {
 			subscription.Close()
 		}
+	}
+}
+
+func skipSnapshot(t *testing.T, subscription *live.Subscription) {
+	for _, want := range []bool{true, false} {
+		if event, err := subscription.NextWithin(background, 0); err != nil || (event != nil) != want {
+			t.Fatalf("got %v, %v", event != nil, err)
+		}
+	}
+}
+
+func TestStalledSubscribersAreBoundedTogetherAndLoseNothing(t *testing.T) {
+	db := open(t, engine.Config{MemoryBytes: 64 << 20})
+	db.rows(`CREATE STREAM s (n INTEGER); INSERT INTO s FROM range(100);
+		CREATE MATERIALIZED VIEW counted AS SELECT n, count(*) AS c FROM s GROUP BY n`)
+	const sql = "SELECT n, c, repeat('x', 10000) AS wide FROM counted" // of 1 MB, where 16 MiB may be kept
+	prompt, stalled := follow(db, sql), []*follower{}
+	for range 12 {
+		stalled = append(stalled, follow(db, sql))
+	}
+	for range 3 {
+		db.rows("INSERT INTO s FROM range(100)")
+		prompt.converge()
+	}
+	snapshots := 0
+	for _, f := range stalled {
+		f.converge()
+		f.take(0)
+		snapshots += f.snapshots - 1
+	}
+	if prompt.snapshots != 1 || snapshots == 0 {
+		t.Errorf("the prompt subscriber had %d snapshots, and the stalled ones %d more", prompt.snapshots, snapshots)
+	}
+	for unread := 0; ; unread++ {
+		subscription, err := db.Subscribe(background, live.Request{SQL: sql, Snapshot: true})
+		if fault.Is(err, fault.Busy) && strings.Contains(fault.From(err).Hint, "--memory") {
+			break
+		} else if err != nil || unread > 20 {
+			t.Fatalf("after %d unread snapshots: %v", unread, err)
+		}
+		defer subscription.Close()
 	}
 }

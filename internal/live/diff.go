@@ -36,6 +36,9 @@ func (d *diff) add(row string, count int) {
 	}
 }
 
+// weight is about the memory that it takes, with the index and the lists that are made of it.
+func (d *diff) weight() int64 { return int64(d.bytes + len(d.entries)*rowOverhead) }
+
 func (d *diff) isEmpty() bool { return d.bytes == 0 }
 
 // merge adds a later change. It forgets the rows that came and went, so that a slow reader costs no more than a result.

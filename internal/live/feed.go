@@ -59,6 +59,8 @@ type member struct {
 	bytes int64
 }
 
+func (m *member) weight() int64 { return m.bytes + int64(len(m.rows))*keyOverhead }
+
 type held struct {
 	row string
 	at  int64
@@ -97,7 +99,7 @@ func (f *feed) join(s *seat) {
 
 // leave undoes Hub.enter, and join.
 func (f *feed) leave(s *seat) {
-	s.repay()
+	s.vacate()
 	f.hub.mu.Lock()
 	defer f.hub.mu.Unlock()
 	if f.users, f.leaving = f.users-1, append(f.leaving, s); f.users == 0 {
@@ -272,7 +274,7 @@ func (f *feed) remove(s *seat) {
 	}
 	delete(f.members, fmt.Sprintf("%q", m.constants))
 	f.index.remove(m)
-	f.hub.kept.Add(-m.bytes)
+	f.hub.kept.Add(-m.weight())
 	for key := range m.rows {
 		removeFrom(f.holders, key, m)
 	}
@@ -281,8 +283,21 @@ func (f *feed) remove(s *seat) {
 // release lets go of a subscription, and tells it why.
 func (f *feed) release(s *seat, why error) {
 	f.remove(s)
-	s.push(max(s.reached(), f.commit.Load()), &diff{})
+	s.push(max(s.reached(), f.commit.Load()), nil)
 	s.drop(why)
+}
+
+// offer gives a change to a member's seats. One for which there is no room catches up by itself when its reader comes back.
+func (f *feed) offer(m *member, commit int64, change *diff) {
+	if change.isEmpty() {
+		return
+	}
+	shared := f.hub.parcelOf(change)
+	for _, s := range slices.Clone(m.seats) {
+		if s.seated && (!s.fits(shared) || s.push(commit, shared) > max(backlogBytes, change.bytes) && f.standing.Linear) {
+			f.release(s, errBehind)
+		}
+	}
 }
 
 func (f *feed) releaseAll(m *member, why error) {

@@ -16,6 +16,7 @@ import (
 	"github.com/freshetdb/freshet/internal/fault"
 	"github.com/freshetdb/freshet/internal/plan"
 	"github.com/freshetdb/freshet/internal/query"
+	"github.com/freshetdb/freshet/internal/room"
 	"github.com/freshetdb/freshet/internal/syntax"
 )
 
@@ -30,8 +31,9 @@ type Hub struct {
 	maxBytes int64
 	turns    lanes
 	open     atomic.Int64
-	// kept is the size of members' results, and of the snapshots of linear queries that are on their way.
-	kept atomic.Int64
+	// kept is the size of members' results and of parcels. working is for the rows that are being read.
+	kept    atomic.Int64
+	working *room.Budget
 
 	running context.Context
 	stop    context.CancelFunc
@@ -45,7 +47,7 @@ type Hub struct {
 // NewHub starts with no subscriptions.
 func NewHub(runner *query.Runner, parser *syntax.Parser, maxBytes int64) *Hub {
 	h := &Hub{
-		runner: runner, parser: parser, maxBytes: maxBytes, turns: newLanes(),
+		runner: runner, parser: parser, maxBytes: maxBytes, turns: newLanes(), working: room.NewBudget("subscriptions", maxBytes),
 		feeds: map[string]*feed{}, parked: map[parking]*Subscription{},
 	}
 	h.running, h.stop = context.WithCancel(context.Background())

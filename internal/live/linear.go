@@ -10,7 +10,10 @@ import (
 	"github.com/freshetdb/freshet/internal/query"
 )
 
-var errOverflow = errors.New("the change is too large to hold")
+var (
+	errOverflow = errors.New("the change is too large to hold")
+	errCrowded  = errors.New("other subscriptions leave no room for the change")
+)
 
 // pushLinear gives each member the rows of the commits since the last moment.
 func (f *feed) pushLinear(reading *query.Reading, now *query.Moment) error {
@@ -21,7 +24,8 @@ func (f *feed) pushLinear(reading *query.Reading, now *query.Moment) error {
 		wanting = slices.Collect(maps.Values(f.members))
 		bounds = wanting[0].bounds
 	}
-	room := f.hub.maxBytes
+	room, work := f.hub.maxBytes, f.hub.newWorkspace()
+	defer work.close()
 	err := reading.Changes(f.wanted, f.standing, bounds, f.moment, now, func(row query.Row, count int) error {
 		if len(f.members) > 1 {
 			wanting = f.index.matching(wanting[:0], row)
@@ -39,7 +43,7 @@ func (f *feed) pushLinear(reading *query.Reading, now *query.Moment) error {
 		if room -= int64(len(text) + len(wanting)*rowOverhead); room < 0 {
 			return errOverflow
 		}
-		return nil
+		return work.add(f.wanted, len(text)+2*len(wanting)*rowOverhead)
 	})
 	apart := errors.Is(err, errOverflow) || f.mayBeOneRow(err)
 	if apart || now.Erased() != f.moment.Erased() {
@@ -58,11 +62,7 @@ func (f *feed) pushLinear(reading *query.Reading, now *query.Moment) error {
 		return err
 	}
 	for m, change := range changes {
-		for _, s := range slices.Clone(m.seats) {
-			if s.push(now.Commit, change) > max(backlogBytes, change.bytes) {
-				f.release(s, errBehind)
-			}
-		}
+		f.offer(m, now.Commit, change)
 	}
 	return nil
 }
@@ -90,25 +90,21 @@ func (s *seat) catchUp(ctx context.Context, reading *query.Reading, now *query.M
 	}
 	before, err := reading.MomentAt(ctx, standing, from)
 	for to := now; err == nil; to, err = reading.MomentAt(ctx, standing, from+(to.Commit-from)/2) {
-		change, room := &diff{}, hub.maxBytes
+		room := hub.maxBytes
 		if to.Commit > from+1 {
 			room = min(room, 4*backlogBytes)
 		}
-		err = reading.Changes(ctx, standing, s.bounds, before, to, func(row query.Row, count int) error {
-			if change.add(row.JSON(), count); int64(change.bytes) > room {
-				return errOverflow
-			}
-			return nil
-		})
+		err = s.readChange(ctx, reading, before, to, room)
 		switch {
-		case errors.Is(err, errOverflow) && to.Commit > from+1:
+		case (errors.Is(err, errOverflow) || errors.Is(err, errCrowded)) && to.Commit > from+1:
 			continue
 		case errors.Is(err, errOverflow):
 			return hub.tooLarge("one commit's change")
+		case errors.Is(err, errCrowded):
+			return hub.noRoom()
 		case err != nil:
 			return err
-		}
-		if s.push(to.Commit, change); to != now {
+		case to != now:
 			return errBehind
 		}
 		return nil
@@ -116,23 +112,47 @@ func (s *seat) catchUp(ctx context.Context, reading *query.Reading, now *query.M
 	return err
 }
 
+// readChange pushes the change between two moments, if it is no larger than some bytes.
+func (s *seat) readChange(ctx context.Context, reading *query.Reading, from, to *query.Moment, most int64) error {
+	change, work := &diff{}, s.feed.hub.newWorkspace()
+	defer work.close()
+	err := reading.Changes(ctx, s.feed.standing, s.bounds, from, to, func(row query.Row, count int) error {
+		text := row.JSON()
+		if change.add(text, count); int64(change.bytes) > most {
+			return errOverflow
+		}
+		return work.add(ctx, len(text)+2*rowOverhead)
+	})
+	if err != nil {
+		return err
+	}
+	own := s.feed.hub.parcelOf(change)
+	if !s.hasRoom(own.size, own.size, roomForAll) {
+		return errCrowded
+	}
+	s.push(to.Commit, own)
+	return nil
+}
+
 // takeSnapshot reads a linear query's result.
 func (s *seat) takeSnapshot(ctx context.Context, reading *query.Reading, now *query.Moment) error {
-	snapshot, hub := &Event{Commit: now.Commit, Snapshot: true, Columns: s.feed.standing.Columns}, s.feed.hub
+	hub := s.feed.hub
+	snapshot := hub.snapshotOf(nil, 0).hold()
 	err := reading.Rows(ctx, s.feed.standing, s.bounds, nil, func(row query.Row) error {
 		text := row.JSON()
-		snapshot.Added = append(snapshot.Added, text)
-		size := int64(len(text) + rowOverhead)
-		switch all, own := hub.kept.Add(size), s.owed.Add(size); {
-		case own > hub.maxBytes:
+		snapshot.added = append(snapshot.added, text)
+		switch all := snapshot.resize(snapshot.size + int64(len(text)+rowOverhead)); {
+		case snapshot.size > hub.maxBytes:
 			return hub.tooLarge("the result")
-		case hub.crowded(all, own, roomForNew):
+		case hub.crowded(all, snapshot.size, roomForNew):
 			return hub.noRoom()
 		}
 		return nil
 	})
-	if err == nil {
-		s.snapshot, s.commit, s.erased, s.placed = snapshot, now.Commit, now.Erased(), true
+	if err != nil {
+		snapshot.letGo()
+		return err
 	}
-	return err
+	s.snapshot, s.snapshotAt, s.commit, s.erased, s.placed = snapshot, now.Commit, now.Commit, now.Erased(), true
+	return nil
 }

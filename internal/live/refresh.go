@@ -13,6 +13,9 @@ import (
 // fewMembers are quicker to read one by one, each by its own constants, than from the whole common result.
 const fewMembers = 8
 
+// imageOverhead is about what a row takes while it is in an image and in the change that is made of that.
+const imageOverhead = keyOverhead + 3*rowOverhead
+
 // image is what an evaluation found for a member.
 type image struct {
 	rows  map[string][]held
@@ -42,7 +45,9 @@ func (f *feed) refreshTouched(reading *query.Reading, now *query.Moment) error {
 			images[m] = &image{}
 		}
 	}
-	if err := f.evaluate(reading, touched, images); err != nil {
+	work := f.hub.newWorkspace()
+	defer work.close()
+	if err := f.evaluate(reading, touched, images, work); err != nil {
 		return err
 	}
 	f.apply(now.Commit, touched, images)
@@ -58,18 +63,30 @@ func (f *feed) admit(reading *query.Reading, joining []*seat) error {
 	if len(images) == 0 {
 		return nil
 	}
-	if err := f.evaluate(reading, nil, images); err != nil {
+	work := f.hub.newWorkspace()
+	defer work.close()
+	if err := f.evaluate(reading, nil, images, work); err != nil {
 		return err
 	}
 	f.apply(f.moment.Commit, nil, images)
+	snapshots := map[*member]*parcel{}
 	for _, s := range joining {
-		if s.member == nil {
+		m := s.member
+		if m == nil {
 			continue
 		}
+		if s.wantsSnapshot && snapshots[m] == nil {
+			if found := images[m]; s.hasRoom(found.bytes, found.bytes, roomForNew) {
+				snapshots[m] = f.hub.snapshotOf(found.order, found.bytes)
+			} else {
+				f.release(s, f.hub.noRoom())
+				continue
+			}
+		}
 		s.update(func() {
-			s.seated, s.born, s.start, s.commit = true, &s.member.born, f.moment.Commit, f.moment.Commit
-			if s.member.settled = true; s.wantsSnapshot {
-				s.snapshot = &Event{Commit: s.commit, Snapshot: true, Columns: f.standing.Columns, Added: images[s.member].order}
+			s.seated, s.born, s.start, s.commit = true, &m.born, f.moment.Commit, f.moment.Commit
+			if m.settled = true; s.wantsSnapshot && !s.vacated {
+				s.snapshot, s.snapshotAt = snapshots[m].hold(), s.commit
 			}
 		})
 	}
@@ -97,10 +114,10 @@ func (f *feed) keep(found *image, key string, row held, all *int64) {
 
 // evaluate fills the images that it is given. If given none, it makes one for each member that wants a touched row.
 // It lets go of the members whose own rows fail.
-func (f *feed) evaluate(reading *query.Reading, touched *query.Touched, images map[*member]*image) error {
+func (f *feed) evaluate(reading *query.Reading, touched *query.Touched, images map[*member]*image, work *workspace) error {
 	members := slices.Collect(maps.Keys(images))
 	if len(members) == 0 || len(members) > fewMembers {
-		if err := f.evaluateTogether(reading, touched, images); !f.mayBeOneRow(err) {
+		if err := f.evaluateTogether(reading, touched, images, work); !f.mayBeOneRow(err) {
 			return err
 		}
 		if len(members) == 0 {
@@ -113,7 +130,10 @@ func (f *feed) evaluate(reading *query.Reading, touched *query.Touched, images m
 		images[m] = found
 		err := reading.Rows(f.wanted, f.standing, m.bounds, touched, func(row query.Row) error {
 			if key, at := row.Place(); touched.Holds(key, at) {
-				f.keep(found, key, held{row.JSON(), at}, &all)
+				text := row.JSON()
+				if f.keep(found, key, held{text, at}, &all); found.refused == nil {
+					return work.add(f.wanted, len(text)+len(key)+imageOverhead)
+				}
 			}
 			return found.refused
 		})
@@ -127,7 +147,7 @@ func (f *feed) evaluate(reading *query.Reading, touched *query.Touched, images m
 	return nil
 }
 
-func (f *feed) evaluateTogether(reading *query.Reading, touched *query.Touched, images map[*member]*image) error {
+func (f *feed) evaluateTogether(reading *query.Reading, touched *query.Touched, images map[*member]*image, work *workspace) error {
 	anyMember := len(images) == 0
 	var wanting []*member
 	var all int64
@@ -139,7 +159,7 @@ func (f *feed) evaluateTogether(reading *query.Reading, touched *query.Touched, 
 		if !touched.Holds(key, at) {
 			return nil
 		}
-		text := row.JSON()
+		text, before := row.JSON(), all
 		for _, m := range wanting {
 			if images[m] == nil && anyMember {
 				images[m] = &image{}
@@ -148,7 +168,10 @@ func (f *feed) evaluateTogether(reading *query.Reading, touched *query.Touched, 
 				f.keep(images[m], key, held{text, at}, &all)
 			}
 		}
-		return nil
+		if all <= before {
+			return nil
+		}
+		return work.add(f.wanted, len(text)+len(key)+len(wanting)*imageOverhead)
 	})
 }
 
@@ -169,27 +192,23 @@ func (f *feed) apply(commit int64, touched *query.Touched, images map[*member]*i
 		if touched == nil {
 			had[m] = slices.Collect(maps.Keys(m.rows))
 		}
-		before, room := m.bytes, int64(roomForAll)
+		before, room := m.weight(), int64(roomForAll)
 		if !m.settled {
 			room = roomForNew
 		}
 		change := f.replace(m, had[m], touched, found)
-		switch all := f.hub.kept.Add(m.bytes - before); {
+		switch all := f.hub.kept.Add(m.weight() - before); {
 		case found.refused != nil:
 			f.releaseAll(m, found.refused)
 		case m.bytes > f.hub.maxBytes:
 			f.releaseAll(m, f.hub.tooLarge("the result"))
-		case m.bytes > before && f.hub.crowded(all, m.bytes, room):
+		case m.weight() > before && f.hub.crowded(all, m.weight(), room):
 			f.releaseAll(m, f.hub.noRoom())
 		}
 		if commit == f.moment.Commit && !change.isEmpty() {
 			m.born.Store(commit) // floats were added in another order, so the commit now names two results
 		}
-		for i := 0; i < len(m.seats) && !change.isEmpty(); i++ {
-			if m.seats[i].seated {
-				m.seats[i].push(commit, change)
-			}
-		}
+		f.offer(m, commit, change)
 	}
 }
 

@@ -23,14 +23,17 @@ type seat struct {
 	member *member
 	left   bool
 
-	// owed is its part of Hub.kept.
-	owed atomic.Int64
-
 	mu sync.Mutex
 	// snapshot comes before pending, which leads up to commit.
-	snapshot *Event
-	pending  diff
-	commit   int64
+	snapshot, pending *parcel
+	commit            int64
+	// snapshotAt is the snapshot's commit, and ownsPending says that no other seat holds that.
+	snapshotAt  int64
+	ownsPending bool
+	// sending was taken last, and so may not have been sent yet.
+	sending *parcel
+	// vacated says that nothing more is to be kept for it.
+	vacated bool
 	// erased is the query.Moment's count when the subscriber's copy was whole.
 	erased int64
 	// seated says that the feed has taken it in, at the commit start, into a member born at a commit.
@@ -58,13 +61,60 @@ func (s *seat) drop(why error) {
 	})
 }
 
-// push adds a change, and returns how much is waiting.
-func (s *seat) push(commit int64, change *diff) (bytes int) {
+// push adds a change, which may be nil, and returns how much is waiting.
+func (s *seat) push(commit int64, change *parcel) (bytes int) {
 	s.update(func() {
-		s.pending.merge(change)
-		s.commit, bytes = commit, s.pending.bytes
+		if s.commit = commit; change != nil && !change.change.isEmpty() && !s.vacated {
+			s.queue(change)
+		}
+		if s.pending != nil {
+			bytes = s.pending.change.bytes
+		}
 	})
 	return bytes
+}
+
+func (s *seat) queue(change *parcel) {
+	if s.pending == nil {
+		s.pending, s.ownsPending = change.hold(), false
+		return
+	}
+	if shared := s.pending; !s.ownsPending {
+		s.pending, s.ownsPending = shared.hub.parcelOf(&diff{}).hold(), true
+		s.pending.change.merge(&shared.change)
+		shared.letGo()
+	}
+	s.pending.change.merge(&change.change)
+	if s.pending.resize(s.pending.change.weight()); s.pending.change.isEmpty() {
+		empty(&s.pending)
+	}
+}
+
+func empty(place **parcel) {
+	(*place).letGo()
+	*place = nil
+}
+
+// vacate lets go of all that waits for a subscriber who has left.
+func (s *seat) vacate() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.vacated = true
+	empty(&s.snapshot)
+	empty(&s.pending)
+	empty(&s.sending)
+}
+
+func (s *seat) holds() int64 {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.snapshot.bytes() + s.pending.bytes() + s.sending.bytes()
+}
+
+func (s *seat) backlog() int64 {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.pending.bytes()
 }
 
 func (s *seat) reached() int64 {
@@ -83,15 +133,17 @@ func (s *seat) hasBegun() bool {
 func (s *seat) take() (*Event, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if event := s.snapshot; event != nil {
-		s.snapshot = nil
-		return event, nil
-	}
-	if s.repay(); s.pending.isEmpty() {
+	empty(&s.sending)
+	commit, isSnapshot := s.commit, s.snapshot != nil
+	switch {
+	case isSnapshot:
+		s.sending, s.snapshot, commit = s.snapshot, nil, s.snapshotAt
+	case s.pending != nil:
+		s.sending, s.pending = s.pending, nil
+	default:
 		return nil, s.dropped
 	}
-	event := &Event{Commit: s.commit, Columns: s.feed.standing.Columns}
-	event.Added, event.Removed = s.pending.rows()
-	s.pending = diff{}
+	event := &Event{Commit: commit, Snapshot: isSnapshot, Columns: s.feed.standing.Columns}
+	event.Added, event.Removed = s.sending.rows()
 	return event, nil
 }

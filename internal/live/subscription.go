@@ -73,7 +73,7 @@ func (s *Subscription) awaitSeat(ctx context.Context) error {
 	for {
 		place := s.seat.Load()
 		place.mu.Lock()
-		begun, dropped := place.seated || place.snapshot != nil || !place.pending.isEmpty(), place.dropped
+		begun, dropped := place.seated || place.snapshot != nil || place.pending != nil, place.dropped
 		s.start, s.sent, s.opensWithSnapshot = place.start, place.start, place.snapshot != nil
 		place.mu.Unlock()
 		if begun {
@@ -228,7 +228,7 @@ func (s *Subscription) Position() int64 {
 	reached := place.feed.commit.Load()
 	place.mu.Lock()
 	defer place.mu.Unlock()
-	if place.seated && place.dropped == nil && place.snapshot == nil && place.pending.isEmpty() {
+	if place.seated && place.dropped == nil && place.snapshot == nil && place.pending == nil {
 		return max(reached, s.sent)
 	}
 	return s.sent
