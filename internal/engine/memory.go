@@ -21,6 +21,7 @@ func (e *Engine) shareMemory(config *Config) int64 {
 	e.memoryBytes = memory
 	e.intake, e.results, e.resultBytes = room.NewBudget("writes", memory/8), room.NewBudget("results", memory/16), memory/16
 	config.Views.MemoryBytes = cmp.Or(config.Views.MemoryBytes, memory/16)
+	config.Models.MemoryBytes = cmp.Or(config.Models.MemoryBytes, memory/4)
 	config.Log.TailBytes = cmp.Or(config.Log.TailBytes, int(min(max(memory/16, 32<<20), 128<<20)))
 	// A fold takes at least one segment, and its result is whole in memory and may be as wide as the rows.
 	rows := min(max(memory>>11, 1<<16), 1<<20)

@@ -50,6 +50,10 @@ func (e *Engine) draftModel(s *syntax.CreateModel) (*model.Draft, error) {
 		name = old.Declared()
 	case len(objects.Models()) >= model.MostModels:
 		return nil, fault.New(fault.TooLarge, "there are %d models already", model.MostModels).WithHint("with the option key, one model serves many values")
+	default:
+		if err := e.models.CheckRoom(); err != nil {
+			return nil, err
+		}
 	}
 	if err := checkName(name); err != nil {
 		return nil, fault.From(err).At(s.Name.Offset)

@@ -6,6 +6,7 @@ import (
 	"github.com/freshetdb/freshet/internal/connector"
 	"github.com/freshetdb/freshet/internal/decode"
 	"github.com/freshetdb/freshet/internal/eventlog"
+	"github.com/freshetdb/freshet/internal/room"
 	"github.com/freshetdb/freshet/internal/source"
 	"github.com/freshetdb/freshet/internal/source/database"
 	"github.com/freshetdb/freshet/internal/source/file"
@@ -14,11 +15,11 @@ import (
 )
 
 func (e *Engine) sourceDriver(folder connector.Folder, config Config) *source.Driver {
-	return &source.Driver{Database: sourceDoor{e}, Log: e.log, Folder: folder, Connectors: map[string]source.Connector{
+	return &source.Driver{Database: sourceDoor{e}, Log: e.log, Folder: folder, Memory: room.NewBudget("sources", e.memoryBytes/8), Connectors: map[string]source.Connector{
 		"mysql":    database.MySQL,
 		"postgres": database.Postgres,
 		"file":     file.Connector(config.Files),
-		"kafka":    kafka.New,
+		"kafka":    kafka.Connector(e.memoryBytes / 16),
 		"tcp":      tcp.Connector(config.AdminToken != ""),
 	}}
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/freshetdb/freshet/internal/eventlog"
 	"github.com/freshetdb/freshet/internal/fault"
 	"github.com/freshetdb/freshet/internal/model/learn"
+	"github.com/freshetdb/freshet/internal/room"
 )
 
 // The kinds of record; docs/storage.md describes them. Every key begins with its model's ID.
@@ -117,7 +118,7 @@ func (m *model) isUsable(c checkpoint, stream *eventlog.Stream) bool {
 }
 
 // restore returns the furthest checkpoint that agrees with a stream, unless a state, which may be nil, is nearly as far.
-func (m *model) restore(ctx context.Context, stream *eventlog.Stream, known *state) (*state, error) {
+func (m *model) restore(ctx context.Context, claim *room.Claim, stream *eventlog.Stream, known *state) (*state, error) {
 	all, err := m.checkpoints(ctx)
 	if err != nil {
 		return nil, err
@@ -125,6 +126,9 @@ func (m *model) restore(ctx context.Context, stream *eventlog.Stream, known *sta
 	for _, c := range slices.Backward(all) {
 		if known != nil && c.End-known.End <= m.tuning.CheckpointRows || !m.isUsable(c, stream) {
 			continue
+		}
+		if err := claim.Await(ctx, codingCopies*int64(c.Pieces-1)*pieceBytes); err != nil {
+			return nil, err
 		}
 		if s, err := m.load(ctx, c); s != nil || err != nil {
 			return s, err

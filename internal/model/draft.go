@@ -62,8 +62,8 @@ func (d *Draft) Learn(ctx context.Context) error {
 func (m *Manager) Adopt(d *Draft) {
 	m.Reconcile()
 	m.roster.Lock()
-	defer m.roster.Unlock()
-	if adopted := m.models[d.model.ID]; adopted != nil {
+	adopted := m.models[d.model.ID]
+	if m.roster.Unlock(); adopted != nil {
 		if stream := adopted.stream(); stream != nil {
 			adopted.keep(d.model.nearest(stream, nil))
 		}

@@ -50,13 +50,23 @@ func (m *model) follow(ctx context.Context) {
 }
 
 func (f *follower) round(ctx context.Context) (behind bool, err error) {
-	release := f.log.Files.Hold()
 	stream := f.stream()
-	if stream == nil || stream == f.seen {
+	// A state that would be evicted again is worth working out only to store it.
+	if stream == nil || stream == f.seen || f.evicted.Load() && f.stored != nil && f.agrees(*f.stored, stream) && !f.isDue(stream.End) {
+		return false, nil
+	}
+	// All at once, since to wait while learning would hold up the model's reads.
+	claim := f.background.Open()
+	defer claim.Release()
+	if err := claim.Await(ctx, codingCopies*f.likelySize(stream)); err != nil {
+		return false, err
+	}
+	release := f.log.Files.Hold()
+	if stream = f.stream(); stream == nil {
 		release()
 		return false, nil
 	}
-	s, err := f.advance(ctx, stream, nil)
+	s, err := f.advance(ctx, claim, stream, nil)
 	if release(); err != nil {
 		return false, err
 	}
@@ -65,13 +75,20 @@ func (f *follower) round(ctx context.Context) (behind bool, err error) {
 			return false, err
 		}
 	}
-	rows := s.End - f.stored.End
-	if rows > 0 && time.Now().After(f.rested) && (rows >= f.tuning.CheckpointRows || time.Since(f.storedAt) >= checkpointEvery) {
-		err = f.save(ctx, s)
-	} else if rows <= 0 && s.End == stream.End {
+	if f.isDue(s.End) {
+		if err = claim.Await(ctx, codingCopies*int64(s.Used)); err == nil {
+			err = f.save(ctx, s)
+		}
+	} else if s.End <= f.stored.End && s.End == stream.End {
 		f.seen = stream
 	}
 	return s.End < stream.End, err
+}
+
+// isDue reports whether a state that reaches so far is worth a checkpoint now.
+func (f *follower) isDue(end int64) bool {
+	rows := end - f.stored.End
+	return rows > 0 && time.Now().After(f.rested) && (rows >= f.tuning.CheckpointRows || time.Since(f.storedAt) >= checkpointEvery)
 }
 
 func (f *follower) findStored(ctx context.Context, stream *eventlog.Stream) error {

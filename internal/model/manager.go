@@ -21,6 +21,7 @@ import (
 	"github.com/freshetdb/freshet/internal/cluster"
 	"github.com/freshetdb/freshet/internal/eventlog"
 	"github.com/freshetdb/freshet/internal/query"
+	"github.com/freshetdb/freshet/internal/room"
 )
 
 // MostModels bounds those of a database.
@@ -30,6 +31,8 @@ const MostModels = 100
 type Tuning struct {
 	// CheckpointRows (20,000) is how many rows are worth a checkpoint at once.
 	CheckpointRows int64
+	// MemoryBytes (1 GiB) is for the states that are kept. Those that are being worked on take about half as much again.
+	MemoryBytes int64
 }
 
 // Manager has a database's models. Callers hold the lock on definitions for Adopt, Sweep, Purge and Expiry.Store.
@@ -37,6 +40,10 @@ type Manager struct {
 	log    *eventlog.Log
 	runner *query.Runner
 	tuning Tuning
+	// working is for the states that reads learn or load, and no claim on it waits for model.learning.
+	// Duties have background, so that no read queues behind them all.
+	working, background *room.Budget
+	warnOfMemory        sync.Once
 
 	// roster guards models, which are by ID, and started.
 	roster  sync.Mutex
@@ -49,7 +56,11 @@ type Manager struct {
 
 // NewManager finds its models among the runner's objects.
 func NewManager(log *eventlog.Log, runner *query.Runner, tuning Tuning) *Manager {
-	return &Manager{log: log, runner: runner, tuning: Tuning{cmp.Or(tuning.CheckpointRows, 20_000)}, models: map[string]*model{}}
+	tuning = Tuning{cmp.Or(tuning.CheckpointRows, 20_000), cmp.Or(tuning.MemoryBytes, 1<<30)}
+	return &Manager{
+		log: log, runner: runner, tuning: tuning, models: map[string]*model{},
+		working: room.NewBudget("models", tuning.MemoryBytes/4), background: room.NewBudget("models", tuning.MemoryBytes/4),
+	}
 }
 
 func (m *Manager) newModel(d *definition, streamID int64) *model {

@@ -11,6 +11,7 @@ import (
 	"github.com/freshetdb/freshet/internal/eventlog"
 	"github.com/freshetdb/freshet/internal/model/learn"
 	"github.com/freshetdb/freshet/internal/query"
+	"github.com/freshetdb/freshet/internal/room"
 	"github.com/freshetdb/freshet/internal/schema"
 	"github.com/freshetdb/freshet/internal/span"
 )
@@ -39,7 +40,7 @@ func (d *definition) splitKey(values []learn.Value) (key learn.Value, rest []lea
 }
 
 // teach gives a learner some rows of a stream, in their order.
-func (m *model) teach(ctx context.Context, learner *learn.Model, stream *eventlog.Stream, ids span.Set) error {
+func (m *model) teach(ctx context.Context, claim *room.Claim, learner *learn.Model, stream *eventlog.Stream, ids span.Set) error {
 	if len(ids) == 0 {
 		return nil
 	}
@@ -70,6 +71,9 @@ func (m *model) teach(ctx context.Context, learner *learn.Model, stream *eventlo
 				}
 				if learner.Learn(&row); ctx.Err() != nil { // one batch can take minutes
 					return ctx.Err()
+				}
+				if err := claim.Await(ctx, codingCopies*int64(learner.Used/smallBytes*smallBytes)); err != nil {
+					return err
 				}
 			}
 		}

@@ -99,7 +99,9 @@ func (m *model) glance(ctx context.Context, stream *eventlog.Stream) (*state, er
 	s := m.nearest(stream, nil)
 	if s == nil || stream.End-s.End > longestStep {
 		var err error
-		if s, err = m.restore(ctx, stream, s); err != nil {
+		claim := m.working.Open()
+		s, err = m.restore(ctx, claim, stream, s)
+		if claim.Release(); err != nil {
 			return nil, err
 		}
 		if m.keep(s); stream.End-s.End > longestStep {

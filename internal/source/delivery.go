@@ -17,21 +17,27 @@ type Delivery struct {
 	Stream *eventlog.Stream
 	// Tally counts what has been added. Bytes is for the source to raise.
 	Tally
+	Room
 
 	in    *Intake
 	draft *eventlog.Draft
 	err   error
+	// added is the size of the blocks so far.
+	added int64
 }
 
 // Begin starts a delivery, and waits for as long as writes outrun the server. Call Discard when done with it.
-func (in *Intake) Begin(ctx context.Context) (*Delivery, error) {
+func (in *Intake) Begin(ctx context.Context) (*Delivery, error) { return in.BeginIn(ctx, in.NewRoom()) }
+
+// BeginIn is Begin for a source that has gathered its text already.
+func (in *Intake) BeginIn(ctx context.Context, room Room) (*Delivery, error) {
 	for pause := (retry.Backoff{Most: time.Second}); ctx.Err() == nil; pause.Wait(ctx) {
 		stream, err := in.driver.Database.Writable(in.Definition.Object)
 		if err != nil {
 			return nil, err
 		}
 		if draft, err := in.driver.Database.Begin(ctx, stream); !fault.Is(err, fault.Busy) {
-			return &Delivery{Stream: stream, in: in, draft: draft}, err
+			return &Delivery{Stream: stream, Room: room, in: in, draft: draft}, err
 		}
 	}
 	return nil, ctx.Err()
@@ -42,9 +48,10 @@ func (d *Delivery) Decoder(options decode.Options) (*decode.Decoder, error) {
 	return d.in.driver.Database.Decoder(d.Stream, options)
 }
 
-// Add copies a block. Its rejects should have their Origin.
+// Add copies a block, once there is room. Its rejects should have their Origin.
 func (d *Delivery) Add(ctx context.Context, block decode.Block) error {
 	for _, reject := range block.Rejects {
+		d.grow(len(reject.Raw))
 		if err := d.draft.Reject(ctx, eventlog.Reject(reject)); err != nil {
 			return err
 		}
@@ -53,8 +60,14 @@ func (d *Delivery) Add(ctx context.Context, block decode.Block) error {
 	if block.Rows == nil {
 		return nil
 	}
+	d.grow(block.Rows.Size())
 	d.Rows += int64(block.Rows.Len())
 	return d.draft.Add(ctx, block.Rows)
+}
+
+func (d *Delivery) grow(bytes int) {
+	d.added += int64(bytes)
+	d.await(min(expansion*d.added, steadyBytes))
 }
 
 // From returns what adds the blocks that are decoded from one origin.
@@ -86,4 +99,7 @@ func (d *Delivery) Commit(ctx context.Context, moves ...Move) error {
 }
 
 // Discard removes whatever Commit did not take.
-func (d *Delivery) Discard() { d.draft.Discard() }
+func (d *Delivery) Discard() {
+	d.draft.Discard()
+	d.Release()
+}

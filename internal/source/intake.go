@@ -18,8 +18,9 @@ type Intake struct {
 	*connector.Status
 	Definition *connector.Definition
 
-	driver *Driver
-	tag    string
+	driver  *Driver
+	tag     string
+	running context.Context
 
 	// mu is held through each commit.
 	mu sync.Mutex

@@ -12,6 +12,7 @@ import (
 	"github.com/freshetdb/freshet/internal/decode"
 	"github.com/freshetdb/freshet/internal/eventlog"
 	"github.com/freshetdb/freshet/internal/fault"
+	"github.com/freshetdb/freshet/internal/room"
 	"github.com/freshetdb/freshet/internal/syntax"
 )
 
@@ -46,6 +47,8 @@ type Driver struct {
 	Database   Database
 	Log        *eventlog.Log
 	Folder     connector.Folder
+	// Memory is for the deliveries of all sources.
+	Memory *room.Budget
 }
 
 func (d *Driver) build(definition *connector.Definition) (s Source, tag string, err error) {
@@ -77,7 +80,7 @@ func (d *Driver) Run(ctx context.Context, definition *connector.Definition, stat
 	if err != nil {
 		return err
 	}
-	in := &Intake{Status: status, Definition: definition, driver: d, tag: tag}
+	in := &Intake{Status: status, Definition: definition, driver: d, tag: tag, running: ctx}
 	if err := in.Reload(ctx); err != nil {
 		return err
 	}

@@ -93,7 +93,6 @@ func (s *fileSource) Run(ctx context.Context, in *source.Intake) (err error) {
 			return err
 		}
 		if w.report(); !more {
-			w.buffer = nil
 			retry.Sleep(ctx, max(s.every, 20*w.listing)) // so that watching many files takes little of a core
 		}
 	}

@@ -61,6 +61,7 @@ func (w *follower) read(ctx context.Context) (more bool, err error) {
 		return false, err
 	}
 	defer d.Discard()
+	defer func() { w.buffer = nil }() // its room goes with the delivery
 	var made []progress
 	for _, f := range due {
 		before := d.Tally
@@ -82,6 +83,7 @@ func (w *follower) read(ctx context.Context) (more bool, err error) {
 }
 
 func (w *follower) readFile(ctx context.Context, d *source.Delivery, p *progress) error {
+	d.Expect(min(p.file.unread(), w.ChunkBytes))
 	format := w.formatOf(p.file.track.Origin)
 	decoder, err := d.Decoder(format)
 	if err != nil {

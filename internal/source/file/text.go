@@ -25,6 +25,7 @@ func (w *follower) readText(ctx context.Context, d *source.Delivery, decoder *de
 	for start := p.mark.Offset; f.isCompressed() || d.Bytes < w.CommitBytes || seen.length == start; {
 		held, left := len(text), goal.limit-seen.length-int64(len(text))
 		fresh := int(min(left, max(w.ChunkBytes, int64(held))))
+		d.Expect(int64(held + fresh))
 		text = slices.Grow(text, fresh)[:held+fresh]
 		_, err := io.ReadFull(rest, text[held:])
 		if err == nil && !f.isCompressed() {

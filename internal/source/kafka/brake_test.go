@@ -9,7 +9,7 @@ import (
 )
 
 func TestBrakeBoundsWhatWaits(t *testing.T) {
-	b, err := newBrake()
+	b, err := newBrake(&fetched{limit: 10 * waitingBytes})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -32,4 +32,30 @@ func TestBrakeBoundsWhatWaits(t *testing.T) {
 	want(half, nil)
 	b.OnFetchBatchRead(kgo.BrokerMetadata{}, "t", 0, kgo.FetchBatchMetrics{NumRecords: waitingBytes / recordBytes})
 	want(half, errBraked)
+}
+
+func TestBrakesShareTheirMemoryAndEachLetsOneBatchThrough(t *testing.T) {
+	all := &fetched{limit: 3 << 20}
+	encoder, err := zstd.NewWriter(nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	batch := encoder.EncodeAll(make([]byte, 1<<20), nil)
+	fill := func(want int) *brake {
+		t.Helper()
+		b, err := newBrake(all)
+		passed := -1
+		for ; err == nil; passed++ {
+			_, err = b.Decompress(batch, kgo.CodecZstd)
+		}
+		if !errors.Is(err, errBraked) || passed != want {
+			t.Fatalf("%d batches passed before %v, want %d", passed, err, want)
+		}
+		return b
+	}
+	first := fill(3)
+	first.release()
+	fill(1).close()
+	first.finish()
+	fill(3)
 }

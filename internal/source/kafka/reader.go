@@ -54,6 +54,7 @@ func (r *reader) read(ctx context.Context, parcels chan<- *parcel) error {
 }
 
 func (r *reader) poll(ctx context.Context) kgo.Fetches {
+	r.brake.finish()
 	defer r.brake.release()
 	return r.client.PollFetches(ctx)
 }

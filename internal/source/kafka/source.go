@@ -29,6 +29,7 @@ type Source struct {
 	// start is a time in milliseconds, earliest or latest.
 	start                    int64
 	keepTombstones, skipLost bool
+	fetched                  *fetched
 }
 
 // Kafka's own spellings of the two ends of a partition.
@@ -37,13 +38,18 @@ const (
 	latest   = -1
 )
 
-// New implements source.Connector.
-func New(settings *connector.Settings, _ connector.Folder) source.Source {
+// Connector makes sources whose fetched messages take about so many bytes together.
+func Connector(bytes int64) source.Connector {
+	all := &fetched{limit: bytes}
+	return func(settings *connector.Settings, _ connector.Folder) source.Source { return newSource(settings, all) }
+}
+
+func newSource(settings *connector.Settings, all *fetched) *Source {
 	s := &Source{
 		Target: kafkaconn.Read(settings), group: settings.Text("group"), start: readStart(settings),
 		keepTombstones: settings.Choice("tombstones", "skip", "keep") == "keep",
 		skipLost:       settings.Choice("lost_offsets", "stop", "skip") == "skip",
-		format:         source.Format(settings),
+		format:         source.Format(settings), fetched: all,
 	}
 	if len(s.group) > 255 {
 		settings.Fail("group", fault.New(fault.Invalid, "group is longer than 255 bytes"))
@@ -87,10 +93,11 @@ func (s *Source) Run(ctx context.Context, in *source.Intake) error {
 	if err := member.prepare(ctx); err != nil {
 		return err
 	}
-	brake, err := newBrake()
+	brake, err := newBrake(s.fetched)
 	if err != nil {
 		return err
 	}
+	defer brake.close()
 	if err := member.join(ctx, brake.options()); err != nil {
 		return err
 	}

@@ -19,6 +19,7 @@ const (
 type batcher struct {
 	in     *source.Intake
 	format decode.Options
+	room   source.Room
 	// open holds the senders, and whether each is due.
 	open map[*sender]bool
 	// due holds those with something new, in the order in which it came.
@@ -29,6 +30,7 @@ type batcher struct {
 func (b *batcher) run(ctx context.Context, arrivals <-chan arrival) error {
 	ticks := time.NewTicker(idleTime / 4)
 	defer ticks.Stop()
+	defer b.room.Release()
 	for more := true; more; {
 		more = b.gather(arrivals, ticks.C)
 		b.report()
@@ -51,6 +53,7 @@ func (b *batcher) gather(arrivals <-chan arrival, ticks <-chan time.Time) (more 
 			a.from.take(a)
 			b.markDue(a.from)
 			size += len(a.text)
+			b.room.Expect(int64(size))
 		case <-ticks:
 			// While arrivals wait, silence may be ours and not the sender's.
 			for s := range b.open {
@@ -78,7 +81,7 @@ func (b *batcher) store(ctx context.Context) error {
 	if len(b.due) == 0 {
 		return nil
 	}
-	d, err := b.in.Begin(ctx)
+	d, err := b.in.BeginIn(ctx, b.room)
 	if err != nil {
 		return err
 	}

@@ -70,7 +70,7 @@ func (s *tcpSource) Run(ctx context.Context, in *source.Intake) error {
 
 	arrivals := make(chan arrival, 64)
 	go s.accept(listening, listener, in.Status, arrivals)
-	err = (&batcher{in: in, format: s.format, open: map[*sender]bool{}}).run(storing, arrivals)
+	err = (&batcher{in: in, format: s.format, room: in.NewRoom(), open: map[*sender]bool{}}).run(storing, arrivals)
 	stop()
 	for range arrivals { // until every connection has closed
 	}
