@@ -86,6 +86,12 @@ func gzipped(text []byte, times int) []byte {
 	return bytes.Repeat(member.Bytes(), times)
 }
 
+// crowded is a server with the URL of its Postgres door, and the directory that its sources may read.
+type crowded struct {
+	*server
+	postgres, allowed string
+}
+
 func TestGreedStaysWithinTheMemory(t *testing.T) {
 	const (
 		sql, wide      = "/v1/sql", "/v1/streams/wide"
@@ -96,39 +102,70 @@ func TestGreedStaysWithinTheMemory(t *testing.T) {
 	for n := range 100_000 {
 		rows = fmt.Appendf(rows, `{"n":%d,"note":"%0100x"}`+"\n", n, n*2654435761)
 	}
-	for name, greed := range map[string]func(s *server){
-		"queries": func(s *server) {
+	for name, greed := range map[string]func(s crowded){
+		"queries": func(s crowded) {
 			s.crowd(4, sql, "", []byte("SELECT len(list(md5(range::TEXT))) FROM range(100000000)"), large, late)
 			s.crowd(20, sql, "", []byte("SELECT range, repeat('x', 1000) || range FROM range(10000000)"), large, busy, late)
 		},
-		"endless queries": func(s *server) {
+		"endless queries": func(s crowded) {
 			s.crowd(50, sql, "", []byte("SELECT count(*) FROM range(1000000) a, range(1000000) b WHERE hash(a.range + b.range) = 1"), late)
 		},
-		"large writes": func(s *server) { s.crowd(30, wide, "", rows, ok, busy) },
-		"compression bombs": func(s *server) {
+		"large writes": func(s crowded) { s.crowd(30, wide, "", rows, ok, busy) },
+		"compression bombs": func(s crowded) {
 			s.crowd(10, wide, "gzip", gzipped(bytes.Repeat([]byte(" \n"), 1<<19), 1000), large, busy)
 		},
-		"endless lines": func(s *server) {
+		"endless lines": func(s crowded) {
 			s.crowd(10, wide, "gzip", append(gzipped([]byte(`{"note":"`), 1), gzipped(bytes.Repeat([]byte("x"), 1<<20), 1000)...), large, busy)
 		},
-		"deep nesting": func(s *server) {
+		"deep nesting": func(s crowded) {
 			s.crowd(10, wide, "", bytes.Repeat([]byte(`{"a":`), 1<<20), bad, large, busy)
 			s.crowd(10, sql, "", append([]byte("SELECT "), bytes.Repeat([]byte("("), 8<<20)...), large, busy)
 		},
-		"connections": func(s *server) {
+		"connections": func(s crowded) {
 			defer s.hold(3000, "POST "+wide+" HTTP/1.1\r\nHost: localhost\r\nContent-Length: 100000\r\n\r\n"+`{"n":1`)()
 			defer s.hold(3000, "")()
 			s.crowd(1, wide, "", rows, ok)
 		},
-		"a view too large": func(s *server) {
+		"a view too large": func(s crowded) {
 			s.run(`INSERT INTO wide SELECT range, repeat(md5(range::TEXT), 8) FROM range(1500000);
 				CREATE MATERIALIZED VIEW per_note AS SELECT note, count(*) AS c FROM wide GROUP BY note`)
 			s.expect("SELECT c FROM per_note WHERE note = repeat(md5('7'), 8)", "1")
 			s.crowd(1, sql, "", []byte("FROM per_note"), large, late)
 		},
+		"Postgres messages": func(s crowded) {
+			s.sendLargeParameters(12, 63<<20)
+			s.sendLargeParameters(6, 31<<20)
+			s.sendLargeParameters(100, 4<<20)
+		},
+		"Postgres COPY rows":           func(s crowded) { s.copyLongRows(30) },
+		"Postgres statements":          func(s crowded) { s.prepareMany(50) },
+		"Postgres cursors":             func(s crowded) { s.leaveCursors(20) },
+		"Postgres unread results":      func(s crowded) { s.leaveResults(300) },
+		"Postgres idle connections":    func(s crowded) { s.leaveIdle(990) },
+		"subscriptions that differ":    func(s crowded) { s.subscribeToLargeResults(40) },
+		"subscriptions that are alike": func(s crowded) { s.stallOnOneResult(120) },
+		"subscriptions to raw rows":    func(s crowded) { s.stallOnRawRows(100) },
+		"models":                       func(s crowded) { s.learnManyKeys(40) },
+		"file sources":                 func(s crowded) { s.drainFiles(60, rows) },
+		"TCP sources":                  func(s crowded) { s.drainSockets(60, string(rows)) },
+		"Kafka sources":                func(s crowded) { s.drainTopics(40) },
+		"several at once": func(s crowded) {
+			var kinds sync.WaitGroup
+			kinds.Go(func() {
+				s.crowd(2, sql, "", []byte("SELECT len(list(md5(range::TEXT))) FROM range(100000000)"), large, late)
+			})
+			kinds.Go(func() { s.crowd(20, wide, "", rows, ok, busy) })
+			kinds.Go(func() { s.sendLargeParameters(40, 4<<20); s.prepareMany(20) })
+			kinds.Go(func() { s.drainFiles(20, rows) })
+			s.stallOnOneResult(90)
+			kinds.Wait()
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := serve(t, "--memory", "512MiB", "--max-body", "100MiB", "--query-timeout", map[bool]string{true: "5s", false: "1m"}[name == "endless queries"])
+			s := crowded{allowed: t.TempDir()}
+			s.server = serve(t, "--memory", "512MiB", "--max-body", "100MiB", "--allow-dir", s.allowed,
+				"--query-timeout", map[bool]string{true: "5s", false: "1m"}[name == "endless queries"])
+			_, s.postgres, _ = strings.Cut(strings.TrimSpace(s.readUntil("postgres://")), "connect to ")
 			s.run("CREATE STREAM wide (n BIGINT, note TEXT); CREATE STREAM s (n BIGINT); CREATE MATERIALIZED VIEW total AS SELECT count(*) AS n FROM s")
 			stop := s.goOnAsUsual()
 			greed(s)
