@@ -39,6 +39,18 @@ func Version() string { return capi.LibraryVersion() }
 
 // Open starts DuckDB, locked down as far as it can be.
 func Open(config Config) (*DB, error) {
+	db, err := start(config)
+	if err != nil {
+		return nil, err
+	}
+	if err := db.setUp(config); err != nil {
+		db.Close()
+		return nil, fmt.Errorf("start DuckDB: %w", err)
+	}
+	return db, nil
+}
+
+func start(config Config) (*DB, error) {
 	var options capi.Config
 	capi.CreateConfig(&options)
 	defer capi.DestroyConfig(&options)
@@ -51,10 +63,6 @@ func Open(config Config) (*DB, error) {
 	var message string
 	if capi.OpenExt("", &db.handle, options, &message) != capi.StateSuccess {
 		return nil, fmt.Errorf("start DuckDB: %s", message)
-	}
-	if err := db.setUp(config); err != nil {
-		db.Close()
-		return nil, fmt.Errorf("start DuckDB: %w", err)
 	}
 	return db, nil
 }
