@@ -1,8 +1,7 @@
 package segment
 
 import (
-	"encoding/binary"
-	"math"
+	"bytes"
 	"slices"
 	"sync"
 
@@ -12,16 +11,35 @@ import (
 	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/freshetdb/freshet/internal/batch"
+	"github.com/freshetdb/freshet/internal/schema"
 )
 
-// chunk is one column of one row group: perhaps a dictionary page, then one data page.
-// Its offsets count from its own start.
+// pageBytes of text are encoded as they come, while they are in the processor's cache.
+const pageBytes = 32 << 10
+
+// chunk is one column of one row group: perhaps a dictionary page and one page of indexes, then pages of values.
+// Indexes are not split, because DuckDB stops using a dictionary for the rows around the end of a page.
 type chunk struct {
+	path     []string
+	effort   Effort
+	extremes *extremes
+
+	// waiting holds the rows that are not encoded yet.
+	waiting *batch.Column
+	// dictionary has the rows before them, of which these are NULL, until there is a page.
+	dictionary dictionary
+	numbered   int
+	nulls      []uint32
+	// least and greatest are of the text in pages.
+	least, greatest []byte
+
+	// pages are those not yet in the file, where the chunk is at start.
 	pages []byte
+	start int64
 	meta  format.ColumnMetaData
 }
 
-// encoder is the memory that encoding a chunk needs.
+// encoder is the memory that encoding a page needs.
 type encoder struct {
 	page, scratch, packed []byte
 	repeats, defined      []uint8
@@ -31,58 +49,178 @@ type encoder struct {
 
 var compactor = sync.OnceValues(func() (*zstd.Encoder, error) { return zstd.NewWriter(nil, zstd.WithLowerEncoderMem(true)) })
 
-// encode builds a chunk in the memory of pages.
-func (e *encoder) encode(pages []byte, column *batch.Column, effort Effort, extremes *extremes) (chunk, error) {
+// open takes a new chunk, or a closed one of the same layout.
+func (c *chunk) open(column schema.Column, effort Effort, extremes *extremes) {
+	if c.waiting == nil || c.waiting.Layout == batch.Lists {
+		c.waiting = batch.NewColumn(column.Type)
+	}
+	c.waiting.Type, c.path, c.effort, c.extremes = column.Type, leafPath(column), effort, extremes
+}
+
+// add takes rows [from, to). Zstandard gains from large pages, and numbers cost little, so only quick text is encoded early.
+func (c *chunk) add(e *encoder, column *batch.Column, from, to int) error {
+	early := c.effort == Quick && column.Layout == batch.Strings
+	if early && c.waiting.Len() == 0 && to-from == column.Len() && column.Size() >= pageBytes {
+		return c.addText(e, column, false)
+	}
+	if c.waiting.AppendRange(column, from, to); !early || c.waiting.Size() < pageBytes {
+		return nil
+	}
+	defer c.waiting.Truncate(0)
+	return c.addText(e, c.waiting, false)
+}
+
+func (c *chunk) addText(e *encoder, column *batch.Column, last bool) error {
+	if len(c.meta.Encoding) == 0 {
+		if c.numbered == 0 {
+			c.dictionary.reset(column)
+		}
+		if c.dictionary.addStrings(e.withoutNulls(column), last) {
+			for _, row := range column.Nulls {
+				c.nulls = append(c.nulls, uint32(c.numbered)+row)
+			}
+			c.numbered += column.Len()
+			return nil
+		}
+		if err := c.endDictionary(e); err != nil {
+			return err
+		}
+	}
 	levels, values, err := e.shred(column)
 	if err != nil {
-		return chunk{}, err
+		return err
 	}
-	c := chunk{pages: pages[:0], meta: format.ColumnMetaData{Type: physicalType(values.Type), NumValues: int64(levels), Codec: codec(values, effort)}}
-	encoding, distinct := format.Plain, values
+	c.noteText(values)
+	e.page = appendPlain(e.page, values, 0, values.Len())
+	return c.addData(e, values, format.Plain, levels, values.Len())
+}
+
+func (c *chunk) noteText(values *batch.Column) {
+	if values.Len() == 0 || values.Type.Kind != schema.Text {
+		return
+	}
+	low, high := findExtremes(values)
+	first := c.meta.NumValues == c.meta.Statistics.NullCount
+	if first || bytes.Compare(values.String(low), c.least) < 0 {
+		c.least = append(c.least[:0], values.String(low)...)
+	}
+	if first || bytes.Compare(values.String(high), c.greatest) > 0 {
+		c.greatest = append(c.greatest[:0], values.String(high)...)
+	}
+}
+
+// endDictionary makes the pages of the rows that the dictionary has.
+func (c *chunk) endDictionary(e *encoder) error {
+	rows := c.numbered
+	if rows == 0 {
+		return nil
+	}
+	e.page = e.page[:0]
+	err := e.appendDefined(rows, c.nulls)
+	if c.numbered, c.nulls = 0, c.nulls[:0]; err != nil {
+		return err
+	}
+	if c.noteText(c.dictionary.entries); len(c.dictionary.indexes) == 0 {
+		return c.addData(e, c.dictionary.entries, format.Plain, rows, 0)
+	}
+	return c.addIndexed(e, &c.dictionary, rows)
+}
+
+// finish encodes all that is left.
+func (c *chunk) finish(e *encoder) error {
+	defer c.waiting.Truncate(0)
+	if c.effort != Quick || c.waiting.Layout != batch.Strings {
+		return c.addWhole(e, c.waiting)
+	}
+	if c.waiting.Len() > 0 {
+		if err := c.addText(e, c.waiting, true); err != nil {
+			return err
+		}
+	}
+	err := c.endDictionary(e)
+	if stats := &c.meta.Statistics; c.waiting.Type.Kind == schema.Text && stats.NullCount < c.meta.NumValues {
+		stats.MinValue, stats.MaxValue = c.extremes.addText(c.least, c.greatest)
+	}
+	return err
+}
+
+// addWhole encodes all of a chunk's rows at once.
+func (c *chunk) addWhole(e *encoder, column *batch.Column) error {
+	levels, values, err := e.shred(column)
+	if err != nil {
+		return err
+	}
+	encoding, distinct, physical := format.Plain, values, physicalType(values.Type)
 	switch {
 	case values.Len() == 0:
-	case c.meta.Type != format.Boolean && e.dictionary.build(values, effort):
+	case physical != format.Boolean && e.dictionary.build(values, c.effort):
 		encoding, distinct = format.RLEDictionary, e.dictionary.entries
-		header := format.DictionaryPageHeader{NumValues: int32(distinct.Len()), Encoding: format.Plain}
-		e.scratch = appendPlain(e.scratch[:0], distinct, 0, distinct.Len())
-		if err := e.addPage(&c, format.PageHeader{Type: format.DictionaryPage, DictionaryPageHeader: thrift.New(header)}, e.scratch); err != nil {
-			return chunk{}, err
-		}
-		c.meta.DataPageOffset, c.meta.Encoding = int64(len(c.pages)), append(c.meta.Encoding, format.Plain)
-		e.page = appendIndexes(e.page, e.dictionary.indexes, distinct.Len())
-	case c.meta.Type == format.Int64:
+	case physical == format.Int64:
 		encoding, e.page = format.DeltaBinaryPacked, appendDeltas[int64](e.page, values.Ints)
-	case c.meta.Type == format.Int32:
+	case physical == format.Int32:
 		encoding, e.page = format.DeltaBinaryPacked, appendDeltas[int32](e.page, values.Ints)
 	default:
 		e.page = appendPlain(e.page, values, 0, values.Len())
 	}
-	c.meta.Encoding = append(c.meta.Encoding, format.RLE, encoding)
-	c.meta.Statistics.NullCount = int64(levels - values.Len())
 	if column.Child == nil {
-		c.meta.Statistics.MinValue, c.meta.Statistics.MaxValue = extremes.add(distinct)
+		c.meta.Statistics.MinValue, c.meta.Statistics.MaxValue = c.extremes.add(distinct)
 	}
-	header := format.DataPageHeader{
-		NumValues: int32(levels), Encoding: encoding, DefinitionLevelEncoding: format.RLE, RepetitionLevelEncoding: format.RLE,
-		Statistics: format.Statistics{NullCount: c.meta.Statistics.NullCount},
+	if encoding == format.RLEDictionary {
+		return c.addIndexed(e, &e.dictionary, levels)
 	}
-	err = e.addPage(&c, format.PageHeader{Type: format.DataPage, DataPageHeader: thrift.New(header)}, e.page)
-	return c, err
+	return c.addData(e, values, encoding, levels, values.Len())
 }
 
-// codec spares the write path from compressing numbers, which their encodings leave little to take from.
-func codec(values *batch.Column, effort Effort) format.CompressionCodec {
+// addIndexed adds a dictionary, and the page of its indexes, whose levels the encoder has.
+func (c *chunk) addIndexed(e *encoder, d *dictionary, levels int) error {
+	header := format.DictionaryPageHeader{NumValues: int32(d.entries.Len()), Encoding: format.Plain}
+	e.scratch = appendPlain(e.scratch[:0], d.entries, 0, d.entries.Len())
+	if err := c.addPage(e, d.entries, format.PageHeader{Type: format.DictionaryPage, DictionaryPageHeader: thrift.New(header)}, e.scratch); err != nil {
+		return err
+	}
+	c.meta.DataPageOffset, c.meta.Encoding = c.meta.TotalCompressedSize, append(c.meta.Encoding, format.Plain)
+	e.page = appendIndexes(e.page, d.indexes, d.entries.Len())
+	return c.addData(e, d.entries, format.RLEDictionary, levels, len(d.indexes))
+}
+
+// addData adds the encoder's page, which has so many levels and so many values that are not NULL.
+func (c *chunk) addData(e *encoder, values *batch.Column, encoding format.Encoding, levels, present int) error {
+	for _, used := range []format.Encoding{format.RLE, encoding} {
+		if !slices.Contains(c.meta.Encoding, used) {
+			c.meta.Encoding = append(c.meta.Encoding, used)
+		}
+	}
+	c.meta.NumValues += int64(levels)
+	c.meta.Statistics.NullCount += int64(levels - present)
+	header := format.DataPageHeader{
+		NumValues: int32(levels), Encoding: encoding, DefinitionLevelEncoding: format.RLE, RepetitionLevelEncoding: format.RLE,
+		Statistics: format.Statistics{NullCount: int64(levels - present)},
+	}
+	return c.addPage(e, values, format.PageHeader{Type: format.DataPage, DataPageHeader: thrift.New(header)}, e.page)
+}
+
+// codec spares the write path from compressing numbers, which their encodings leave little to take from,
+// and text such as tokens and digests, where a sample shows that Snappy finds nothing.
+func (e *encoder) codec(values *batch.Column, effort Effort, firstPage []byte) format.CompressionCodec {
 	switch {
 	case effort == Compact:
 		return format.Zstd
-	case values.Layout == batch.Strings:
+	case values.Layout != batch.Strings:
+		return format.Uncompressed
+	case len(firstPage) < pageBytes:
 		return format.Snappy
-	default:
+	}
+	sample := firstPage[len(firstPage)-pageBytes:]
+	if e.packed = s2.EncodeSnappy(e.packed[:cap(e.packed)], sample); len(e.packed) > len(sample)-len(sample)/16 {
 		return format.Uncompressed
 	}
+	return format.Snappy
 }
 
-func (e *encoder) addPage(c *chunk, header format.PageHeader, body []byte) error {
+func (c *chunk) addPage(e *encoder, values *batch.Column, header format.PageHeader, body []byte) error {
+	if c.meta.TotalCompressedSize == 0 {
+		c.meta.Type, c.meta.Codec = physicalType(values.Type), e.codec(values, c.effort, body)
+	}
 	stored := body
 	switch c.meta.Codec {
 	case format.Snappy:
@@ -100,42 +238,17 @@ func (e *encoder) addPage(c *chunk, header format.PageHeader, body []byte) error
 	encoded, err := thrift.Marshal(new(thrift.CompactProtocol), &header)
 	c.pages = append(append(c.pages, encoded...), stored...)
 	c.meta.TotalUncompressedSize += int64(len(encoded) + len(body))
-	c.meta.TotalCompressedSize = int64(len(c.pages))
+	c.meta.TotalCompressedSize += int64(len(encoded) + len(stored))
 	return err
 }
 
-// appendPlain appends rows [from, to) in Parquet's plain encoding.
-func appendPlain(out []byte, values *batch.Column, from, to int) []byte {
-	physical := physicalType(values.Type)
-	if physical == format.Double {
-		out = slices.Grow(out, 8*(to-from))
-		for _, value := range values.Floats[from:to] {
-			out = binary.LittleEndian.AppendUint64(out, math.Float64bits(value))
-		}
-		return out
+// close describes the chunk, once it is in the file, and leaves it empty for the next row group.
+func (c *chunk) close() format.ColumnMetaData {
+	meta := c.meta
+	if meta.DataPageOffset > 0 {
+		meta.DictionaryPageOffset = c.start
 	}
-	for row := from; row < to; row++ {
-		switch {
-		case values.Layout == batch.Strings:
-			text := values.String(row)
-			out = append(binary.LittleEndian.AppendUint32(out, uint32(len(text))), text...)
-		case physical == format.Boolean:
-			if (row-from)%8 == 0 {
-				out = append(out, 0)
-			}
-			out[len(out)-1] |= byte(values.Ints[row]&1) << ((row - from) % 8)
-		case physical == format.Float:
-			out = binary.LittleEndian.AppendUint32(out, math.Float32bits(float32(values.Floats[row])))
-		case physical == format.Int32:
-			out = binary.LittleEndian.AppendUint32(out, uint32(values.Ints[row]))
-		case physical == format.Int64:
-			out = binary.LittleEndian.AppendUint64(out, uint64(values.Ints[row]))
-		case physical == format.FixedLenByteArray:
-			out = binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(out, uint64(values.Wides[row].Hi)), values.Wides[row].Lo)
-		default:
-			digits := values.Wides[row].Append(nil)
-			out = append(binary.LittleEndian.AppendUint32(out, uint32(len(digits))), digits...)
-		}
-	}
-	return out
+	meta.PathInSchema, meta.DataPageOffset = c.path, meta.DataPageOffset+c.start
+	c.meta, c.start = format.ColumnMetaData{}, 0
+	return meta
 }

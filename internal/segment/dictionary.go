@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"math"
 	"math/bits"
+	"slices"
 
 	"github.com/zeebo/xxh3"
 
@@ -12,20 +13,20 @@ import (
 )
 
 const (
-	slotBits = 17
-	// mostEntries keeps the table half empty.
-	mostEntries = 1 << (slotBits - 1)
+	firstSlots  = 1 << 10
+	mostEntries = 1 << 16
 	// fewEntries is the most that is worth looking up where other encodings are cheap.
 	fewEntries = 256
 	// trialRows is when a column that has hardly repeated itself is given up.
-	trialRows = 4096
+	trialRows = 1024
+	// likelyRows are taken to be on their way, until the last have come.
+	likelyRows = groupRows / 4
 )
 
 // dictionary numbers a column's distinct values.
 type dictionary struct {
-	// slots is an open hash table of entry numbers, counted from 1. used lists those to clear.
-	slots [1 << slotBits]int32
-	used  []uint32
+	// slots is an open hash table of entry numbers, counted from 1. It is at most a quarter full.
+	slots []int32
 
 	entries *batch.Column
 	keys    []key
@@ -48,25 +49,39 @@ var keyMasks = func() (masks [longestKey + 1]key) {
 	return masks
 }()
 
-func (k key) slot() uint32 {
+func (k key) hash() uint32 {
 	high, low := bits.Mul64(k.low^0x243F6A8885A308D3, k.high^0x9E3779B97F4A7C15)
-	return uint32((high ^ low) * 0x9E3779B97F4A7C15 >> (64 - slotBits))
+	return uint32((high ^ low) * 0x9E3779B97F4A7C15 >> 32)
 }
 
-// build reports whether the values repeat enough for a dictionary to pay.
-func (d *dictionary) build(values *batch.Column, effort Effort) bool {
-	for _, slot := range d.used {
-		d.slots[slot] = 0
-	}
+func (d *dictionary) reset(like *batch.Column) {
 	if d.entries == nil {
 		d.entries = new(batch.Column)
 	}
 	d.entries.Truncate(0)
-	d.entries.Type, d.entries.Layout = values.Type, values.Layout
-	d.used, d.keys, d.indexes = d.used[:0], d.keys[:0], resize(d.indexes, values.Len())
-	switch {
+	d.entries.Type, d.entries.Layout = like.Type, like.Layout
+	d.keys, d.indexes = d.keys[:0], d.indexes[:0]
+	d.index(firstSlots)
+}
+
+func (d *dictionary) index(size int) {
+	d.slots = resize(d.slots, size)
+	clear(d.slots)
+	mask := uint32(size - 1)
+	for i, k := range d.keys {
+		slot := k.hash() & mask
+		for d.slots[slot] != 0 {
+			slot = (slot + 1) & mask
+		}
+		d.slots[slot] = int32(i + 1)
+	}
+}
+
+// build reports whether the values repeat enough for a dictionary to pay.
+func (d *dictionary) build(values *batch.Column, effort Effort) bool {
+	switch d.reset(values); {
 	case values.Layout == batch.Strings:
-		return d.buildStrings(values)
+		return d.addStrings(values, true)
 	case values.Layout == batch.Ints:
 		// Deltas pack most integers as tightly, and more quickly.
 		return d.buildNumbers(values, fewEntries)
@@ -79,17 +94,26 @@ func (d *dictionary) build(values *batch.Column, effort Effort) bool {
 	}
 }
 
-func (d *dictionary) admit(values *batch.Column, row int, k key, slot uint32, most int) bool {
-	if len(d.used) >= most || row >= trialRows && len(d.used) > row-row/16 {
-		return false
+// admit returns a new entry's number, or 0 if there are too many for the values seen so far.
+func (d *dictionary) admit(values *batch.Column, row, seen int, k key, slot uint32, most int) int32 {
+	// Draws from 32,768 values repeat about this often.
+	if len(d.keys) >= most || seen >= trialRows && seen-len(d.keys) < min(seen/256*seen/256, seen/16) {
+		return 0
 	}
-	d.entries.AppendRange(values, row, row+1)
-	d.used, d.keys = append(d.used, slot), append(d.keys, k)
-	d.slots[slot] = int32(len(d.used))
-	return true
+	if values.Layout == batch.Strings {
+		d.entries.AppendString(values.String(row))
+	} else {
+		d.entries.AppendRange(values, row, row+1)
+	}
+	d.keys = append(d.keys, k)
+	if d.slots[slot] = int32(len(d.keys)); 4*len(d.keys) > len(d.slots) {
+		d.index(4 * len(d.slots))
+	}
+	return int32(len(d.keys))
 }
 
 func (d *dictionary) buildNumbers(values *batch.Column, most int) bool {
+	d.indexes = resize(d.indexes, values.Len())
 	ints, floats, indexes := values.Ints, values.Floats, d.indexes
 	for row := range indexes {
 		var k key
@@ -98,21 +122,33 @@ func (d *dictionary) buildNumbers(values *batch.Column, most int) bool {
 		} else {
 			k.low = math.Float64bits(floats[row])
 		}
-		slot := uint32((k.low ^ k.low>>32) * 0x9E3779B97F4A7C15 >> (64 - slotBits))
-		for d.slots[slot] != 0 && d.keys[d.slots[slot]-1].low != k.low {
-			slot = (slot + 1) % (1 << slotBits)
+		mask := uint32(len(d.slots) - 1)
+		slot := k.hash() & mask
+		entry := d.slots[slot]
+		for entry != 0 && d.keys[entry-1].low != k.low {
+			slot = (slot + 1) & mask
+			entry = d.slots[slot]
 		}
-		if d.slots[slot] == 0 && !d.admit(values, row, k, slot, most) {
-			return false
+		if entry == 0 {
+			if entry = d.admit(values, row, row, k, slot, most); entry == 0 {
+				return false
+			}
 		}
-		indexes[row] = d.slots[slot] - 1
+		indexes[row] = entry - 1
 	}
 	return true
 }
 
-func (d *dictionary) buildStrings(values *batch.Column) bool {
+// addStrings takes all of the values or, if the dictionary has ceased to pay, none. Then it takes no more.
+func (d *dictionary) addStrings(values *batch.Column, last bool) bool {
+	seen, known, total := len(d.indexes), len(d.keys), len(d.indexes)+values.Len()
+	most := min(mostEntries, total/2)
+	if !last {
+		most = max(most, likelyRows/2)
+	}
+	d.indexes = slices.Grow(d.indexes, values.Len())
+	indexes := d.indexes[seen:total]
 	var start uint32
-	most, indexes := min(mostEntries, values.Len()/2), d.indexes
 	for row, end := range values.Ends {
 		var k key
 		if length := end - start; length <= longestKey {
@@ -128,16 +164,21 @@ func (d *dictionary) buildStrings(values *batch.Column) bool {
 		} else {
 			k = key{xxh3.Hash(values.Bytes[start:end]), hashed}
 		}
-		slot := k.slot()
+		mask := uint32(len(d.slots) - 1)
+		slot := k.hash() & mask
 		entry := d.slots[slot]
 		for entry != 0 && (d.keys[entry-1] != k || k.high == hashed && !bytes.Equal(d.entries.String(int(entry-1)), values.Bytes[start:end])) {
-			slot = (slot + 1) % (1 << slotBits)
+			slot = (slot + 1) & mask
 			entry = d.slots[slot]
 		}
-		if entry == 0 && !d.admit(values, row, k, slot, most) {
-			return false
+		if entry == 0 {
+			if entry = d.admit(values, row, seen+row, k, slot, most); entry == 0 {
+				d.entries.Truncate(known)
+				return false
+			}
 		}
-		indexes[row], start = d.slots[slot]-1, end
+		indexes[row], start = entry-1, end
 	}
+	d.indexes = d.indexes[:total]
 	return true
 }

@@ -18,30 +18,33 @@ func (e *encoder) shred(column *batch.Column) (levels int, values *batch.Column,
 	for ; leaf.Child != nil; leaf = leaf.Child {
 		depth++
 	}
-	levels = column.Len()
-	switch {
-	case depth > 0:
-		for row := range column.Len() {
-			e.walk(column, row, 0, 0)
-		}
-		levels = len(e.defined)
-		if err := e.appendLevels(e.repeats, depth); err != nil {
-			return 0, nil, err
-		}
-	case len(column.Nulls) == 0 || len(column.Nulls) == levels:
-		run := append(binary.AppendUvarint(e.scratch[:0], uint64(levels)<<1), byte(1-min(len(column.Nulls), 1)))
-		e.page = append(binary.LittleEndian.AppendUint32(e.page, uint32(len(run))), run...)
-		return levels, e.withoutNulls(leaf), nil
-	default:
-		e.defined = resize(e.defined, levels)
-		for row := range e.defined {
-			e.defined[row] = 1
-		}
-		for _, row := range column.Nulls {
-			e.defined[row] = 0
-		}
+	if depth == 0 {
+		return column.Len(), e.withoutNulls(leaf), e.appendDefined(column.Len(), column.Nulls)
 	}
-	return levels, e.withoutNulls(leaf), e.appendLevels(e.defined, 2*depth+1)
+	for row := range column.Len() {
+		e.walk(column, row, 0, 0)
+	}
+	if err := e.appendLevels(e.repeats, depth); err != nil {
+		return 0, nil, err
+	}
+	return len(e.defined), e.withoutNulls(leaf), e.appendLevels(e.defined, 2*depth+1)
+}
+
+// appendDefined appends the levels of a column that is no list.
+func (e *encoder) appendDefined(rows int, nulls []uint32) error {
+	if len(nulls) == 0 || len(nulls) == rows {
+		run := append(binary.AppendUvarint(e.scratch[:0], uint64(rows)<<1), byte(1-min(len(nulls), 1)))
+		e.page = append(binary.LittleEndian.AppendUint32(e.page, uint32(len(run))), run...)
+		return nil
+	}
+	e.defined = resize(e.defined, rows)
+	for row := range e.defined {
+		e.defined[row] = 1
+	}
+	for _, row := range nulls {
+		e.defined[row] = 0
+	}
+	return e.appendLevels(e.defined, 1)
 }
 
 // walk gives levels to one value at a depth of nesting. Each list adds two: it is not NULL, and not empty.

@@ -47,13 +47,17 @@ func columnsOf(types ...string) []schema.Column {
 
 // store writes rows in two parts, with a row group ending between them if split. It returns what selects them.
 func (r *reader) store(t rapid.TB, columns []schema.Column, rows *batch.Batch, effort Effort, split bool) (string, *Writer) {
+	return r.storeParts(t, columns, rows, effort, []int{rows.Len() / 2, rows.Len()}, func() bool { return split })
+}
+
+func (r *reader) storeParts(t rapid.TB, columns []schema.Column, rows *batch.Batch, effort Effort, ends []int, split func() bool) (string, *Writer) {
 	var file bytes.Buffer
 	w := NewWriter(&file, columns, effort)
-	for half := range 2 {
+	for _, end := range ends {
 		part := batch.New(columns)
-		part.AppendRange(rows, half*rows.Len()/2, (half+1)*rows.Len()/2)
+		part.AppendRange(rows, int(w.Rows()), end)
 		err := w.Write(part)
-		if err == nil && split {
+		if err == nil && split() {
 			err = w.flush()
 		}
 		if err != nil {
@@ -192,6 +196,29 @@ func TestDuckDBReadsBackAnyRows(t *testing.T) {
 			r.checkStatistics(t, columns, rows, stored, rapid.IntRange(0, count-1).Draw(t, "probe"))
 		}
 	})
+}
+
+// Text is encoded as it comes, so a chunk may start with a dictionary and go on without.
+func TestTextThatChangesItsKindBetweenWrites(t *testing.T) {
+	r, columns := newReader(t), columnsOf("TEXT", "TEXT", "BLOB", "INTEGER")
+	for seed := range uint64(12) {
+		random, rows := rand.New(rand.NewPCG(seed, 0)), batch.New(columns)
+		var ends []int
+		for range 12 {
+			count := []int{1, 40, 900, 9000}[random.IntN(4)]
+			for _, column := range rows.Columns {
+				values := source{random: random, first: random.Uint64N(50), variety: []uint64{1, 200, 200, 1 << 62}[random.IntN(4)], nulls: []float64{0, 0, 0.3, 1}[random.IntN(4)]}
+				for range count {
+					values.appendValue(column)
+				}
+			}
+			ends = append(ends, rows.Len())
+		}
+		stored, w := r.storeParts(t, columns, rows, Quick, ends, func() bool { return random.IntN(8) == 0 })
+		r.checkValues(t, columns, rows, stored)
+		r.checkBounds(t, columns, rows, w.Bounds())
+		r.checkStatistics(t, columns[:2], &batch.Batch{Columns: rows.Columns[:2]}, stored, random.IntN(rows.Len()))
+	}
 }
 
 func TestEveryTypeFillsSeveralRowGroups(t *testing.T) {

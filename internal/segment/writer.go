@@ -4,9 +4,12 @@ package segment
 
 import (
 	"encoding/binary"
+	"errors"
 	"io"
 	"runtime"
+	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/parquet-go/parquet-go/encoding/thrift"
 	"github.com/parquet-go/parquet-go/format"
@@ -21,7 +24,7 @@ type Effort int
 
 // The efforts.
 const (
-	Quick   Effort = iota // Snappy for text, and no compression for numbers
+	Quick   Effort = iota // Snappy for text that it shrinks, and no compression for numbers
 	Compact               // Zstandard
 )
 
@@ -40,58 +43,87 @@ const magic = "PAR1"
 type Writer struct {
 	out     io.Writer
 	columns []schema.Column
-	effort  Effort
 	footer  format.FileMetaData
 	offset  int64
-	// pending holds the rows of the next row group, and extremes the bounds of the earlier ones.
-	pending  *batch.Batch
+	// chunks hold the next row group, which came as so many rows and bytes.
+	chunks      []*chunk
+	rows, bytes int
+	// leader, if set, comes first in the row group, so its pages go to the file as they are made.
+	leader   *chunk
 	extremes []extremes
 }
 
 // These carry memory from one file to the next.
 var (
-	spareColumns [batch.Lists]sync.Pool
-	spareChunks  = sync.Pool{New: func() any { return new([]chunk) }}
-	encoders     = sync.Pool{New: func() any { return new(encoder) }}
+	spareChunks [batch.Lists + 1]sync.Pool
+	encoders    = sync.Pool{New: func() any { return new(encoder) }}
 )
 
 // NewWriter starts a file.
 func NewWriter(out io.Writer, columns []schema.Column, effort Effort) *Writer {
-	w := &Writer{out: out, columns: columns, effort: effort, pending: batch.New(columns), extremes: make([]extremes, len(columns))}
+	w := &Writer{out: out, columns: columns, extremes: make([]extremes, len(columns))}
 	w.footer = format.FileMetaData{Version: 2, CreatedBy: "freshet", Schema: fileSchema(columns)}
-	for i, column := range w.pending.Columns {
+	for i, column := range columns {
 		w.footer.ColumnOrders = append(w.footer.ColumnOrders, format.ColumnOrder{Value: &format.TypeDefinedOrder{}})
 		w.extremes[i].values = batch.NewColumn(column.Type)
-		if column.Layout != batch.Lists {
-			if spare, ok := spareColumns[column.Layout].Get().(*batch.Column); ok {
-				spare.Type, w.pending.Columns[i] = column.Type, spare
-			}
+		c, spare := spareChunks[batch.LayoutOf(column.Type)].Get().(*chunk)
+		if !spare {
+			c = new(chunk)
 		}
+		c.open(column, effort, &w.extremes[i])
+		w.chunks = append(w.chunks, c)
 	}
 	return w
 }
 
 // Write adds rows, and does not keep them.
 func (w *Writer) Write(rows *batch.Batch) error {
-	step := max(1, min(groupRows, int(int64(rows.Len())*groupBytes/int64(4*rows.Size()+1))))
+	size := rows.Size()
+	step := max(1, min(groupRows, int(int64(rows.Len())*groupBytes/int64(4*size+1))))
 	for from := 0; from < rows.Len(); {
-		to := min(rows.Len(), from+step, from+groupRows-w.pending.Len())
-		w.pending.AppendRange(rows, from, to)
-		from = to
-		if w.pending.Len() >= groupRows || w.pending.Size() >= groupBytes {
-			if err := w.flush(); err != nil {
-				return err
-			}
+		to := min(rows.Len(), from+step, from+groupRows-w.rows)
+		err := w.eachChunk(size >= pageBytes, func(i int, e *encoder) error { return w.chunks[i].add(e, rows.Columns[i], from, to) })
+		if err != nil {
+			return err
+		}
+		w.rows, w.bytes, from = w.rows+to-from, w.bytes+size*(to-from)/rows.Len(), to
+		if w.rows >= groupRows || w.bytes >= groupBytes {
+			err = w.flush()
+		} else {
+			err = w.lead()
+		}
+		if err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
+// eachChunk shares work among the cores, if it is large.
+func (w *Writer) eachChunk(large bool, work func(int, *encoder) error) error {
+	var next atomic.Int64
+	take := func() error {
+		e := encoders.Get().(*encoder)
+		defer encoders.Put(e)
+		for i := int(next.Add(1)) - 1; i < len(w.chunks); i = int(next.Add(1)) - 1 {
+			if err := work(i, e); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	var helpers errgroup.Group
+	for n := 1; large && n < min(runtime.GOMAXPROCS(0)/2, len(w.chunks)); n++ {
+		helpers.Go(take)
+	}
+	return errors.Join(take(), helpers.Wait())
+}
+
 // Rows counts the rows so far.
-func (w *Writer) Rows() int64 { return w.footer.NumRows + int64(w.pending.Len()) }
+func (w *Writer) Rows() int64 { return w.footer.NumRows + int64(w.rows) }
 
 // Size is the bytes written so far, and a guess at what the buffered rows will take.
-func (w *Writer) Size() int64 { return w.offset + int64(w.pending.Size()/usualShrinkage) }
+func (w *Writer) Size() int64 { return w.offset + int64(w.bytes/usualShrinkage) }
 
 func (w *Writer) emit(data []byte) error {
 	if w.offset == 0 {
@@ -105,43 +137,51 @@ func (w *Writer) emit(data []byte) error {
 	return err
 }
 
-func (w *Writer) flush() error {
-	if w.pending.Len() == 0 {
+// lead keeps the disk at work on the largest chunk, so that little is left for the end of the row group.
+func (w *Writer) lead() error {
+	if w.leader == nil {
+		largest := slices.MaxFunc(w.chunks, func(a, b *chunk) int { return len(a.pages) - len(b.pages) })
+		if len(largest.pages) == 0 {
+			return nil
+		}
+		w.leader = largest
+	}
+	return w.drain(w.leader)
+}
+
+func (w *Writer) drain(c *chunk) error {
+	if len(c.pages) == 0 {
 		return nil
 	}
-	spare := spareChunks.Get().(*[]chunk)
-	defer spareChunks.Put(spare)
-	*spare = resize(*spare, len(w.columns))
-	chunks := *spare
-	var workers errgroup.Group
-	workers.SetLimit(runtime.GOMAXPROCS(0))
-	for i, column := range w.pending.Columns {
-		workers.Go(func() (err error) {
-			e := encoders.Get().(*encoder)
-			defer encoders.Put(e)
-			chunks[i], err = e.encode(chunks[i].pages, column, w.effort, &w.extremes[i])
-			return err
-		})
+	if c.start == 0 {
+		c.start = max(w.offset, int64(len(magic)))
 	}
-	if err := workers.Wait(); err != nil {
+	pages := c.pages
+	c.pages = pages[:0]
+	return w.emit(pages)
+}
+
+func (w *Writer) flush() error {
+	if w.rows == 0 {
+		return nil
+	}
+	err := w.eachChunk(w.bytes >= pageBytes, func(i int, e *encoder) error { return w.chunks[i].finish(e) })
+	if err == nil && w.leader != nil {
+		err = w.drain(w.leader)
+	}
+	if err != nil {
 		return err
 	}
-	group := format.RowGroup{NumRows: int64(w.pending.Len())}
-	for i, c := range chunks {
-		start := max(w.offset, int64(len(magic)))
-		c.meta.PathInSchema = leafPath(w.columns[i])
-		if c.meta.DataPageOffset > 0 {
-			c.meta.DictionaryPageOffset = start
-		}
-		c.meta.DataPageOffset += start
-		group.Columns = append(group.Columns, format.ColumnChunk{MetaData: c.meta})
-		group.TotalByteSize += c.meta.TotalUncompressedSize
-		if err := w.emit(c.pages); err != nil {
+	group := format.RowGroup{NumRows: int64(w.rows)}
+	for _, c := range w.chunks {
+		if err := w.drain(c); err != nil {
 			return err
 		}
+		group.TotalByteSize += c.meta.TotalUncompressedSize
+		group.Columns = append(group.Columns, format.ColumnChunk{MetaData: c.close()})
 	}
 	w.footer.RowGroups, w.footer.NumRows = append(w.footer.RowGroups, group), w.Rows()
-	w.pending.Truncate(0)
+	w.rows, w.bytes, w.leader = 0, 0, nil
 	return nil
 }
 
@@ -150,12 +190,10 @@ func (w *Writer) Close() error {
 	if err := w.flush(); err != nil {
 		return err
 	}
-	for _, column := range w.pending.Columns {
-		if column.Layout != batch.Lists {
-			spareColumns[column.Layout].Put(column)
-		}
+	for _, c := range w.chunks {
+		spareChunks[c.waiting.Layout].Put(c)
 	}
-	w.pending = batch.New(w.columns)
+	w.chunks = nil
 	footer, err := thrift.Marshal(new(thrift.CompactProtocol), &w.footer)
 	if err != nil {
 		return err

@@ -1,0 +1,47 @@
+package segment
+
+import (
+	"encoding/binary"
+	"math"
+	"slices"
+
+	"github.com/parquet-go/parquet-go/format"
+
+	"github.com/freshetdb/freshet/internal/batch"
+)
+
+// appendPlain appends rows [from, to) in Parquet's plain encoding.
+func appendPlain(out []byte, values *batch.Column, from, to int) []byte {
+	physical := physicalType(values.Type)
+	if physical == format.Double {
+		out = slices.Grow(out, 8*(to-from))
+		for _, value := range values.Floats[from:to] {
+			out = binary.LittleEndian.AppendUint64(out, math.Float64bits(value))
+		}
+		return out
+	}
+	for row := from; row < to; row++ {
+		switch {
+		case values.Layout == batch.Strings:
+			text := values.String(row)
+			out = append(binary.LittleEndian.AppendUint32(out, uint32(len(text))), text...)
+		case physical == format.Boolean:
+			if (row-from)%8 == 0 {
+				out = append(out, 0)
+			}
+			out[len(out)-1] |= byte(values.Ints[row]&1) << ((row - from) % 8)
+		case physical == format.Float:
+			out = binary.LittleEndian.AppendUint32(out, math.Float32bits(float32(values.Floats[row])))
+		case physical == format.Int32:
+			out = binary.LittleEndian.AppendUint32(out, uint32(values.Ints[row]))
+		case physical == format.Int64:
+			out = binary.LittleEndian.AppendUint64(out, uint64(values.Ints[row]))
+		case physical == format.FixedLenByteArray:
+			out = binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(out, uint64(values.Wides[row].Hi)), values.Wides[row].Lo)
+		default:
+			digits := values.Wides[row].Append(nil)
+			out = append(binary.LittleEndian.AppendUint32(out, uint32(len(digits))), digits...)
+		}
+	}
+	return out
+}
