@@ -104,7 +104,8 @@ func watchKind(statement syntax.Statement) (listed, reads bool) {
 	switch statement.(type) {
 	case *syntax.Select, *syntax.Preview, *syntax.Explain:
 		return true, true
-	case *syntax.Insert, *syntax.Update, *syntax.Delete, *syntax.Revert, *syntax.Retry, *syntax.Purge, *syntax.CreateView, *syntax.Verify, *syntax.Compact:
+	case *syntax.Insert, *syntax.Update, *syntax.Delete, *syntax.Revert, *syntax.Retry, *syntax.Purge,
+		*syntax.Alter, *syntax.CreateView, *syntax.CreateModel, *syntax.Verify, *syntax.Compact:
 		return true, false
 	}
 	return false, false
