@@ -59,6 +59,24 @@ func TestBrokenJSONSparesItsNeighbours(t *testing.T) {
 const fuzzColumns = "a INT; b TEXT; c DOUBLE; t TIMESTAMPTZ; j JSON; l DECIMAL(9,2)[]; d DATE <m.d; x BLOB"
 
 // checkStorable fails on text that DuckDB would later choke on.
+func TestAnOddByteAnywhereInAString(t *testing.T) {
+	d := decoderOf(t, declare(t, "s TEXT"), Options{})
+	for length := range 52 {
+		for at := range length + 1 {
+			for odd, meant := range map[string]string{`\"`: `"`, `\\`: `\`, "é": "é", " ": " ", "\x00": "", "\x1f": ""} {
+				before, after := strings.Repeat("x", at), strings.Repeat("y", length-at)
+				want := before + meant + after + " / next"
+				if meant == "" {
+					want = "next / !1"
+				}
+				if got := collect(t, d, strings.NewReader(`{"s":"`+before+odd+after+`"}`+"\n"+`{"s":"next"}`)); got.String() != want {
+					t.Fatalf("%q at %d of %d gives %q", odd, at, length, got)
+				}
+			}
+		}
+	}
+}
+
 func checkStorable(t *testing.T, got outcome) {
 	for _, column := range got.rows.Columns {
 		for row := range column.Len() {

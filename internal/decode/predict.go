@@ -223,24 +223,32 @@ func (p *piece) anyValue(k *key, i, depth int) int {
 	return end
 }
 
-// quickString appends the string at text[i] and returns where it ends, or 0. It copies each word as it
-// scans it, which for short strings is quicker than finding the end first.
+// quickString appends the string at text[i] and returns where it ends, or 0. It copies two words as it
+// scans them, which for short strings is quicker than finding the end first.
 func quickString(c *batch.Column, text []byte, i int) int {
 	rest, room := text[i+1:], c.Bytes[len(c.Bytes):cap(c.Bytes)]
-	n := 0
-	for ; n+8 <= len(rest) && n+8 <= len(room); n += 8 {
-		word := binary.LittleEndian.Uint64(rest[n:])
-		binary.LittleEndian.PutUint64(room[n:], word)
-		if special := jsontext.Special(word); special != 0 {
-			if n += bits.TrailingZeros64(special) >> 3; rest[n] != '"' {
-				break
-			}
+	if len(rest) >= 16 && len(room) >= 16 {
+		*(*[16]byte)(room) = [16]byte(rest)
+		n := bits.TrailingZeros64(jsontext.Special(binary.LittleEndian.Uint64(rest))) >> 3
+		if n == 8 {
+			n += bits.TrailingZeros64(jsontext.Special(binary.LittleEndian.Uint64(rest[8:]))) >> 3
+		}
+		if n < 16 && rest[n] == '"' {
 			c.Bytes = c.Bytes[:len(c.Bytes)+n]
 			c.Ends = append(c.Ends, uint32(len(c.Bytes)))
 			return i + n + 2
 		}
 	}
-	unquoted, end, err := jsontext.Unquote(c.Bytes[:len(c.Bytes)+n], text, i+n)
+	return longString(c, text, i)
+}
+
+func longString(c *batch.Column, text []byte, i int) int {
+	rest := text[i+1:]
+	if n := bytes.IndexByte(rest, '"'); n >= 0 && jsontext.IsPlain(rest[:n]) {
+		c.AppendString(rest[:n])
+		return i + n + 2
+	}
+	unquoted, end, err := jsontext.Unquote(c.Bytes, text, i)
 	if err != nil {
 		return 0
 	}

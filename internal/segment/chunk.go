@@ -57,6 +57,15 @@ func (c *chunk) open(column schema.Column, effort Effort, extremes *extremes) {
 	c.waiting.Type, c.path, c.effort, c.extremes = column.Type, leafPath(column), effort, extremes
 }
 
+// held is about how much memory its rows take.
+func (c *chunk) held() int {
+	bytes := c.waiting.Size() + len(c.pages)
+	if c.numbered > 0 {
+		bytes += c.dictionary.entries.Size() + 4*c.numbered
+	}
+	return bytes
+}
+
 // add takes rows [from, to). Zstandard gains from large pages, and numbers cost little, so only quick text is encoded early.
 func (c *chunk) add(e *encoder, column *batch.Column, from, to int) error {
 	early := c.effort == Quick && column.Layout == batch.Strings

@@ -21,6 +21,9 @@ const (
 	trialRows = 1024
 	// likelyRows are taken to be on their way, until the last have come.
 	likelyRows = groupRows / 4
+	// Past cachedEntries, lookups miss the processor's cache, so it is warmed for lookAhead rows at a time.
+	cachedEntries = 2048
+	lookAhead     = 64
 )
 
 // dictionary numbers a column's distinct values.
@@ -31,6 +34,8 @@ type dictionary struct {
 	entries *batch.Column
 	keys    []key
 	indexes []int32
+	// warmed only keeps the compiler from dropping reads.
+	warmed uint64
 }
 
 // key is a number's bits, a short text with its length, or a long text's hash.
@@ -147,10 +152,37 @@ func (d *dictionary) addStrings(values *batch.Column, last bool) bool {
 		most = max(most, likelyRows/2)
 	}
 	d.indexes = slices.Grow(d.indexes, values.Len())
-	indexes := d.indexes[seen:total]
-	var start uint32
-	for row, end := range values.Ends {
-		var k key
+	var room [lookAhead]key
+	for from := 0; from < values.Len(); from += lookAhead {
+		keys := room[:min(lookAhead, values.Len()-from)]
+		if makeKeys(keys, values, from); len(d.keys) > cachedEntries {
+			d.warm(keys)
+		}
+		indexes := d.indexes[seen+from : seen+from+len(keys)]
+		for i, k := range keys {
+			mask := uint32(len(d.slots) - 1)
+			slot := k.hash() & mask
+			entry := d.slots[slot]
+			for entry != 0 && (d.keys[entry-1] != k || k.high == hashed && !bytes.Equal(d.entries.String(int(entry-1)), values.String(from+i))) {
+				slot = (slot + 1) & mask
+				entry = d.slots[slot]
+			}
+			if entry == 0 {
+				if entry = d.admit(values, from+i, seen+from+i, k, slot, most); entry == 0 {
+					d.entries.Truncate(known)
+					return false
+				}
+			}
+			indexes[i] = entry - 1
+		}
+	}
+	d.indexes = d.indexes[:total]
+	return true
+}
+
+func makeKeys(keys []key, values *batch.Column, from int) {
+	start := uint32(values.Start(from))
+	for i, end := range values.Ends[from : from+len(keys)] {
 		if length := end - start; length <= longestKey {
 			// Two masked loads cost far less than a hash and a comparison.
 			ahead := values.Bytes[start:]
@@ -160,25 +192,21 @@ func (d *dictionary) addStrings(values *batch.Column, last bool) bool {
 				ahead = padded[:]
 			}
 			mask := keyMasks[length]
-			k = key{binary.LittleEndian.Uint64(ahead) & mask.low, binary.LittleEndian.Uint64(ahead[8:])&mask.high | uint64(length)<<56}
+			keys[i] = key{binary.LittleEndian.Uint64(ahead) & mask.low, binary.LittleEndian.Uint64(ahead[8:])&mask.high | uint64(length)<<56}
 		} else {
-			k = key{xxh3.Hash(values.Bytes[start:end]), hashed}
+			keys[i] = key{xxh3.Hash(values.Bytes[start:end]), hashed}
 		}
-		mask := uint32(len(d.slots) - 1)
-		slot := k.hash() & mask
-		entry := d.slots[slot]
-		for entry != 0 && (d.keys[entry-1] != k || k.high == hashed && !bytes.Equal(d.entries.String(int(entry-1)), values.Bytes[start:end])) {
-			slot = (slot + 1) & mask
-			entry = d.slots[slot]
-		}
-		if entry == 0 {
-			if entry = d.admit(values, row, seen+row, k, slot, most); entry == 0 {
-				d.entries.Truncate(known)
-				return false
-			}
-		}
-		indexes[row], start = entry-1, end
+		start = end
 	}
-	d.indexes = d.indexes[:total]
-	return true
+}
+
+// warm reads what looking up some keys will. With no branch on what they find, the reads wait for memory together.
+func (d *dictionary) warm(keys []key) {
+	var entries [lookAhead]int32
+	for i, k := range keys {
+		entries[i] = max(d.slots[k.hash()&uint32(len(d.slots)-1)], 1) - 1
+	}
+	for _, entry := range entries[:len(keys)] {
+		d.warmed += d.keys[entry].low + uint64(d.entries.Bytes[max(d.entries.Ends[entry], 1)-1])
+	}
 }

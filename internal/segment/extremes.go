@@ -3,6 +3,7 @@ package segment
 import (
 	"bytes"
 	"cmp"
+	"encoding/binary"
 	"math"
 	"slices"
 	"unicode/utf8"
@@ -113,8 +114,35 @@ func findExtremes(values *batch.Column) (low, high int) {
 			return cmp.Or(cmp.Compare(values.Wides[a].Hi^flip, values.Wides[b].Hi^flip), cmp.Compare(values.Wides[a].Lo, values.Wides[b].Lo))
 		})
 	default:
-		return extremeRows(values.Len(), func(a, b int) int { return bytes.Compare(values.String(a), values.String(b)) })
+		return extremeStrings(values)
 	}
+}
+
+// extremeStrings passes over most values by their first bytes.
+func extremeStrings(values *batch.Column) (low, high int) {
+	least, greatest := values.String(0), values.String(0)
+	leastStart, greatestStart := startOf(least), startOf(greatest)
+	for row := range values.Len() {
+		value := values.String(row)
+		start := startOf(value)
+		if start <= leastStart && bytes.Compare(value, least) < 0 {
+			low, least, leastStart = row, value, start
+		}
+		if start >= greatestStart && bytes.Compare(value, greatest) > 0 {
+			high, greatest, greatestStart = row, value, start
+		}
+	}
+	return low, high
+}
+
+// startOf is in the order of the texts, but for ties.
+func startOf(text []byte) uint64 {
+	if len(text) >= 8 {
+		return binary.BigEndian.Uint64(text)
+	}
+	var padded [8]byte
+	copy(padded[:], text)
+	return binary.BigEndian.Uint64(padded[:])
 }
 
 // signFlip is the mask that makes a signed comparison order unsigned words.

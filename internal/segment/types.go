@@ -11,17 +11,10 @@ import (
 
 // ReadExpr is the DuckDB expression that gives a column of a segment its own type.
 func ReadExpr(column schema.Column) string {
-	if leafType(column.Type).Kind == schema.HugeInt {
+	if column.Type.Innermost().Kind == schema.HugeInt {
 		return schema.QuoteName(column.Name) + "::" + column.Type.String()
 	}
 	return schema.QuoteName(column.Name)
-}
-
-func leafType(t schema.Type) schema.Type {
-	for t.Kind == schema.List {
-		t = *t.Elem
-	}
-	return t
 }
 
 func leafPath(column schema.Column) []string {

@@ -28,10 +28,11 @@ const (
 	Compact               // Zstandard
 )
 
-// A row group ends at whichever comes first.
+// A row group ends at whichever comes first: so many rows, so many bytes held for it, or so many taken in.
 const (
-	groupRows  = 122_880
-	groupBytes = 8 << 20
+	groupRows       = 122_880
+	groupBytes      = 8 << 20
+	groupInputBytes = 32 << 20
 )
 
 // usualShrinkage is about how many times smaller rows are in a file than in a batch.
@@ -87,7 +88,7 @@ func (w *Writer) Write(rows *batch.Batch) error {
 			return err
 		}
 		w.rows, w.bytes, from = w.rows+to-from, w.bytes+size*(to-from)/rows.Len(), to
-		if w.rows >= groupRows || w.bytes >= groupBytes {
+		if w.rows >= groupRows || w.bytes >= groupInputBytes || w.held() >= groupBytes {
 			err = w.flush()
 		} else {
 			err = w.lead()
@@ -97,6 +98,13 @@ func (w *Writer) Write(rows *batch.Batch) error {
 		}
 	}
 	return nil
+}
+
+func (w *Writer) held() (bytes int) {
+	for _, c := range w.chunks {
+		bytes += c.held()
+	}
+	return bytes
 }
 
 // eachChunk shares work among the cores, if it is large.
@@ -123,7 +131,7 @@ func (w *Writer) eachChunk(large bool, work func(int, *encoder) error) error {
 func (w *Writer) Rows() int64 { return w.footer.NumRows + int64(w.rows) }
 
 // Size is the bytes written so far, and a guess at what the buffered rows will take.
-func (w *Writer) Size() int64 { return w.offset + int64(w.bytes/usualShrinkage) }
+func (w *Writer) Size() int64 { return w.offset + int64(w.held()/usualShrinkage) }
 
 func (w *Writer) emit(data []byte) error {
 	if w.offset == 0 {

@@ -20,6 +20,24 @@ func Special(word uint64) uint64 {
 	return ((word ^ lowBits*2 - lowBits*0x21) | (word ^ lowBits*'\\' - lowBits)) &^ word & highBits
 }
 
+// IsPlain reports whether text with no quote in it stands for itself in a string.
+func IsPlain(text []byte) bool {
+	if len(text) < 16 {
+		return plain(text, 0) == len(text)
+	}
+	// The last words may overlap those before.
+	found := controlsIn((*[16]byte)(text[len(text)-16:]))
+	for rest := text; len(rest) > 16; rest = rest[16:] {
+		found |= controlsIn((*[16]byte)(rest))
+	}
+	return found&highBits == 0 && bytes.IndexByte(text, '\\') < 0
+}
+
+func controlsIn(text *[16]byte) uint64 {
+	first, second := binary.LittleEndian.Uint64(text[:]), binary.LittleEndian.Uint64(text[8:])
+	return (first-lowBits*' ')&^first | (second-lowBits*' ')&^second
+}
+
 // plain skips the bytes of a string that stand for themselves.
 func plain(data []byte, i int) int {
 	for ; i+8 <= len(data); i += 8 {
