@@ -46,8 +46,9 @@ type Fold struct {
 	trouble  atomic.Pointer[error]
 	// lastRead is in microseconds since 1970, and lastAsked the same for reads that somebody waited for.
 	lastRead, lastAsked atomic.Int64
-	// justRead says that no write has prepared the fold since the last read, and preparing that one is doing so.
-	justRead, preparing atomic.Bool
+	// justRead says that no write has prepared the fold since the last read.
+	justRead    atomic.Bool
+	preparation atomic.Pointer[preparation]
 	// stripeDue says that a write to this node has ended a stripe.
 	stripeDue atomic.Bool
 	// jobs counts those that this node is running for it on Spark.

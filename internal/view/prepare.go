@@ -10,8 +10,10 @@ import (
 const (
 	// beingRead is how long after a read a view is kept ready for the next.
 	beingRead = 2 * time.Second
+	// keenlyRead is how long after a read the next is expected before a large write could be folded.
+	keenlyRead = 50 * time.Millisecond
 	// mostDelay is what that may add to a write.
-	mostDelay = 100 * time.Millisecond
+	mostDelay = 200 * time.Millisecond
 )
 
 func (f *Fold) readWithin(period time.Duration) bool {
@@ -41,16 +43,9 @@ func (k *Keeper) Prepare(streamID int64) {
 			f.stripeDue.Store(true)
 			f.nudge()
 		}
-		if !f.wantsPreparing(snapshot) || f.preparing.Swap(true) {
-			continue
+		if done := f.prepare(snapshot); done != nil {
+			pending = append(pending, done)
 		}
-		done := make(chan struct{})
-		pending = append(pending, done)
-		k.workers.Go(func() {
-			defer close(done)
-			defer f.preparing.Store(false)
-			_, _ = f.buildStep(f.running, f.end(snapshot)) // a failure shows in the background's next attempt
-		})
 	}
 	if len(pending) == 0 {
 		return
@@ -72,8 +67,54 @@ func (f *Fold) endsStripe(snapshot *eventlog.Snapshot, streamID int64) bool {
 	return stream != nil && f.lag(snapshot) >= rows/2 && end/rows != (end-stream.LastRun())/rows
 }
 
-// wantsPreparing takes a few rows only once for each read, as a fold has a cost however small it is.
-func (f *Fold) wantsPreparing(snapshot *eventlog.Snapshot) bool {
-	lag := f.lag(snapshot)
-	return lag > 0 && time.Since(time.UnixMicro(f.lastAsked.Load())) < beingRead && f.latestTrouble() == nil && (f.justRead.Swap(false) || lag >= f.keeper.tuning.EagerRows)
+// preparation is the folding that a write has asked for.
+type preparation struct {
+	end  int64
+	done chan struct{}
+}
+
+func (p *preparation) running() bool {
+	select {
+	case <-p.done:
+		return false
+	default:
+		return true
+	}
+}
+
+// prepare returns what the write should wait for, if anything. A few rows are taken only once for each read, as a fold
+// has a cost however small it is. Many are folded while the next write comes in, which then waits for them.
+func (f *Fold) prepare(snapshot *eventlog.Snapshot) (awaited chan struct{}) {
+	sinceRead := time.Since(time.UnixMicro(f.lastAsked.Load()))
+	if f.lag(snapshot) == 0 || sinceRead >= beingRead || f.latestTrouble() != nil {
+		return nil
+	}
+	end, earlier := f.end(snapshot), f.preparation.Load()
+	fresh, busy := f.lag(snapshot), earlier != nil && earlier.running()
+	if busy {
+		fresh = min(fresh, end-earlier.end)
+	}
+	many := fresh >= f.keeper.tuning.EagerRows
+	if justRead := f.justRead.Swap(false); !many && (busy || !justRead) {
+		return nil
+	}
+	own := &preparation{end: end, done: make(chan struct{})}
+	if !f.preparation.CompareAndSwap(earlier, own) {
+		return nil
+	}
+	f.keeper.workers.Go(func() {
+		defer close(own.done)
+		if busy {
+			<-earlier.done
+		}
+		_, _ = f.buildStep(f.running, end) // a failure shows in the background's next attempt
+	})
+	switch {
+	case !many || sinceRead < keenlyRead:
+		return own.done
+	case busy:
+		return earlier.done
+	default:
+		return nil
+	}
 }
