@@ -101,7 +101,7 @@ soak:
 FUZZTIME := 10m
 fuzz:
 	grep -rHo --include='*_test.go' '^func Fuzz[A-Za-z]*' internal | sed 's|/[^/]*:func||' | while read -r package name; do \
-		go test ./$$package -run '^$$' -fuzz "^$$name$$" -fuzztime $(FUZZTIME) || exit; done
+		go test ./$$package -run '^$$' -fuzz "^$$name$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 20x || exit; done
 
 race:
 	go test -race -timeout 30m $(CONCURRENT)
