@@ -127,12 +127,16 @@ func (q nexmarkQuery) define(c *client, in nexmarkInput) error {
 
 // postWhileReading returns the longest time for which the view went unread, in seconds.
 func (q nexmarkQuery) postWhileReading(c *client, in nexmarkInput) (float64, error) {
+	reader := &client{addr: c.addr}
+	defer reader.close()
+	// The first gap starts with a read too.
+	if err := queryAll(reader, []string{q.recentRead(0)}); err != nil {
+		return 0, err
+	}
 	var posted atomic.Int64
 	written := make(chan error, 1)
 	go func() { written <- q.post(c, in, &posted) }()
 
-	reader := &client{addr: c.addr}
-	defer reader.close()
 	ticker := time.NewTicker(refreshEvery)
 	defer ticker.Stop()
 	var longest time.Duration
