@@ -13,6 +13,9 @@ import (
 // meet the lower bound, so that they push out no others.
 const roomForNew, roomForAll = 4, 6
 
+// readBytes is about what DuckDB holds for a query whose rows are being read.
+const readBytes = 8 << 20
+
 // keyOverhead is about what the indexes of a result take for each of its keys.
 const keyOverhead = 192
 

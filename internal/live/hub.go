@@ -34,6 +34,8 @@ type Hub struct {
 	// kept is the size of members' results and of parcels. working is for the rows that are being read.
 	kept    atomic.Int64
 	working *room.Budget
+	// alone is for the subscribers that read from the log by themselves.
+	alone *room.Ramp
 
 	running context.Context
 	stop    context.CancelFunc
@@ -46,8 +48,10 @@ type Hub struct {
 
 // NewHub starts with no subscriptions.
 func NewHub(runner *query.Runner, parser *syntax.Parser, maxBytes int64) *Hub {
+	readers := int(max(maxBytes/readBytes, 2))
 	h := &Hub{
-		runner: runner, parser: parser, maxBytes: maxBytes, turns: newLanes(), working: room.NewBudget("subscriptions", maxBytes),
+		runner: runner, parser: parser, maxBytes: maxBytes, turns: newLanes(readers),
+		working: room.NewBudget("subscriptions", maxBytes), alone: room.NewRamp(readers, slowRun),
 		feeds: map[string]*feed{}, parked: map[parking]*Subscription{},
 	}
 	h.running, h.stop = context.WithCancel(context.Background())

@@ -13,8 +13,8 @@ const slowRun, slowFor = time.Second, time.Minute
 // lanes bound the feeds at work. New and slow ones wait apart, so that no number of them stops the quick.
 type lanes struct{ fresh, slow, quick *semaphore.Weighted }
 
-func newLanes() lanes {
-	width := int64(4 * runtime.GOMAXPROCS(0))
+func newLanes(most int) lanes {
+	width := int64(min(4*runtime.GOMAXPROCS(0), most))
 	return lanes{semaphore.NewWeighted(width), semaphore.NewWeighted(width), semaphore.NewWeighted(width)}
 }
 

@@ -192,6 +192,11 @@ func (s *Subscription) findSeat(ctx context.Context) (*seat, error) {
 
 // prepareLinear does in the subscriber's own goroutine what could hold up a feed: a snapshot, or catching up.
 func (s *Subscription) prepareLinear(ctx context.Context, place *seat) error {
+	leave, err := s.hub.alone.Enter(ctx)
+	if err != nil {
+		return err
+	}
+	defer leave()
 	reading := s.hub.runner.Begin()
 	defer reading.Close()
 	if err := place.feed.checkCurrent(reading.Objects); err != nil {

@@ -40,7 +40,7 @@ func (s *session) engineAction(text string) *action {
 
 // query returns once the first rows are there. The rest may be read after ctx has ended.
 func (s *session) query(ctx context.Context, text string, params []duck.Param) (rows, error) {
-	launched, err := s.server.launch(ctx)
+	launched, err := s.server.launching.Enter(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -22,7 +22,7 @@ const (
 	itemBytes = 48
 	// idleBytes is the longest buffer that a connection keeps between exchanges. What is no longer needs no room of its own.
 	idleBytes = 16 << 10
-	// A query counts for launchBytes until its first rows show its size, or for launchTime, so that slow ones hold up no others.
+	// A query counts for launchBytes until its first rows show its size, or for launchTime.
 	launchBytes, launchTime = 32 << 20, 250 * time.Millisecond
 	// statementBytes and portalBytes are about what one takes beyond its text and its rows.
 	statementBytes, portalBytes = 1 << 10, 16 << 10
@@ -32,24 +32,8 @@ const (
 func (s *Server) shareMemory() {
 	memory := s.engine.MemoryBytes()
 	s.MaxConnections = cmp.Or(s.MaxConnections, int(min(memory/memoryPerConnection, mostConnections)))
-	s.messageBytes, s.launching = memory/16, make(chan struct{}, max(memory/launchBytes, 1))
+	s.messageBytes, s.launching = memory/16, room.NewRamp(int(max(memory/launchBytes, 1)), launchTime)
 	s.kept = room.NewStore("the prepared statements, cursors and unread results of Postgres connections", "CLOSE or DEALLOCATE some", memory/8)
-}
-
-// launch spreads out a burst of queries, each of which may run megabytes ahead before it can be refused.
-func (s *Server) launch(ctx context.Context) (launched func(), err error) {
-	select {
-	case s.launching <- struct{}{}:
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	}
-	leave := func() { <-s.launching }
-	timer := time.AfterFunc(launchTime, leave)
-	return func() {
-		if timer.Stop() {
-			leave()
-		}
-	}, nil
 }
 
 // needRoom waits until the engine can take SQL or parameters of some size. The room is held until the message has been handled.

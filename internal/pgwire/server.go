@@ -47,7 +47,7 @@ type Server struct {
 	kept         *room.Store
 	messageBytes int64
 	// launching has a place for each query that has just begun.
-	launching chan struct{}
+	launching *room.Ramp
 
 	// draining ends when shutdown begins, and alive when it stops waiting for statements.
 	draining, alive context.Context

@@ -51,3 +51,21 @@ func TestStalledLargeRequestsLeaveRoomForSmallOnes(t *testing.T) {
 		}
 	})
 }
+
+func TestARampLetsOthersPassThoseWhoStay(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r, began := NewRamp(1, time.Second), time.Now()
+		enter := func(want time.Duration) (leave func()) {
+			leave, err := r.Enter(t.Context())
+			if err != nil || time.Since(began) != want {
+				t.Fatalf("got %v after %v, want a place after %v", err, time.Since(began), want)
+			}
+			return leave
+		}
+		enter(0)()
+		slow := enter(0)
+		enter(time.Second)
+		slow()
+		enter(2 * time.Second)()
+	})
+}
