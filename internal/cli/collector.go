@@ -13,16 +13,19 @@ import (
 // collects without pause.
 func tuneCollector(memoryBytes int64) {
 	if os.Getenv("GOGC") == "" && os.Getenv("GOMEMLIMIT") == "" {
-		paceCollector(uint64(memoryBytes / 64))
+		paceCollector(uint64(memoryBytes))
 	}
 }
 
 // paceCollector runs again after each collection.
-func paceCollector(allowance uint64) {
+func paceCollector(memoryBytes uint64) {
 	// Go scales its own least heap of 4 MiB by the percentage too.
 	const leastLive = 4 << 20
 	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/stack:bytes"}}
 	metrics.Read(live)
-	debug.SetGCPercent(int(50 + 100*allowance/max(live[0].Value.Uint64()+live[1].Value.Uint64(), leastLive)))
-	runtime.AddCleanup(new(*byte), paceCollector, allowance)
+	bytes := max(live[0].Value.Uint64()+live[1].Value.Uint64(), leastLive)
+	// A heap that is large for the memory grows by less, down to a fifth.
+	growth := max(min(bytes/2, memoryBytes/8), bytes/5) + memoryBytes/64
+	debug.SetGCPercent(int(100 * growth / bytes))
+	runtime.AddCleanup(new(*byte), paceCollector, memoryBytes)
 }
