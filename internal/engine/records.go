@@ -9,13 +9,12 @@ import (
 	"github.com/freshetdb/freshet/internal/batch"
 	"github.com/freshetdb/freshet/internal/decode"
 	"github.com/freshetdb/freshet/internal/eventlog"
-	"github.com/freshetdb/freshet/internal/room"
 	"github.com/freshetdb/freshet/internal/schema"
 )
 
 // Records are rows that a door has cut into values. They are read by the rules of INSERT.
 type Records interface {
-	// Open is called once the write is admitted, with the column of each value. What is read counts against the claim of ctx.
+	// Open is called once the write is admitted, with the column of each value. They count what they read against the claim of ctx.
 	Open(ctx context.Context, columns []schema.Column) error
 	// Next returns io.EOF after the last record. A record is valid until the next call.
 	Next() (*Record, error)
@@ -29,12 +28,8 @@ type Record struct {
 	Flaw   error
 }
 
-const (
-	// blockBytes of records are gathered before they go to the draft.
-	blockBytes = 1 << 20
-	// recordsBytes is about what any number of them take, with a row group on its way to a file.
-	recordsBytes = 20 << 20
-)
+// blockBytes of records are gathered before they go to the draft.
+const blockBytes = 1 << 20
 
 // readBlocks passes on a write's rows and rejects, a few at a time.
 func (e *Engine) readBlocks(ctx context.Context, w Write, stream *eventlog.Stream, body *meter, use func(decode.Block) error) error {
@@ -80,9 +75,6 @@ func readRecords(ctx context.Context, w Write, stream *eventlog.Stream, body *me
 		}
 		// A row's NULLs take room too.
 		if body.bytes += int64(len(record.Raw)); body.bytes-passed+int64(block.Rows.Len()*len(cells)) >= blockBytes || flaw != nil && w.Abort {
-			if err := room.Need(ctx, min(4*body.bytes, recordsBytes)); err != nil {
-				return err
-			}
 			if err := use(block); err != nil {
 				return err
 			}
