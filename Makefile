@@ -92,7 +92,7 @@ faults: programs
 
 # Crowds a server that has 512 MiB with each kind of greed.
 limits:
-	go test -tags slow -v -count=1 -run TestGreed ./test/e2e
+	go test -tags slow -v -count=1 -timeout 30m -run TestGreed ./test/e2e
 
 soak:
 	go test -tags slow -v -count=1 -timeout 0 -run TestSoak ./test/e2e
