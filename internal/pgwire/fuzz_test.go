@@ -33,11 +33,11 @@ func FuzzMessages(f *testing.F) {
 		chosen := &types[int(kind)%len(types)]
 		for _, inBinary := range []bool{false, true} {
 			if _, err := c.param(0, chosen, data, inBinary); err != nil && !fault.Is(err, fault.BadData) {
-				t.Errorf("as %s: %v", chosen, err)
+				t.Errorf("as %s: %v", chosen.Title, err)
 			}
 		}
 		if spelled, err := c.appendSpelled(nil, chosen, data, true); err == nil && chosen.Elem != 0 && !json.Valid(spelled) {
-			t.Errorf("as %s it is spelled %q", chosen, spelled)
+			t.Errorf("as %s it is spelled %q", chosen.Title, spelled)
 		}
 		for _, format := range []string{"text", "csv", "binary"} {
 			whole, cut := readCopy(t, format, chosen, bytes.NewReader(data), c), readCopy(t, format, chosen, iotest.OneByteReader(bytes.NewReader(data)), c)
