@@ -94,10 +94,10 @@ func (s *session) readMessage(ctx context.Context) (pgproto3.FrontendMessage, er
 	if in.left == 0 {
 		in.header = in.header[:0]
 	}
-	if in.refused != nil {
-		return refusedMessage{message, in.refused}, nil
+	if in.refused == nil {
+		return message, message.Decode(body)
 	}
-	return message, message.Decode(body)
+	return refusedMessage{message, in.refused}, nil
 }
 
 func (s *session) readHeader(ctx context.Context) error {
