@@ -87,7 +87,7 @@ func serve(ctx context.Context, config server.Config, init script) error {
 	ctx, stop := interruptible(ctx)
 	defer stop()
 	tuneCollector(config.MemoryBytes)
-	duck.TuneAllocator(config.MemoryBytes)
+	go duck.TrimMemory()
 	s, err := server.Start(ctx, config)
 	if err != nil {
 		return init.blame(err, 0)

@@ -103,6 +103,8 @@ func (db *DB) setUp(config Config) error {
 	return c.exec(`
 		SET GLOBAL TimeZone = 'UTC';
 		SET GLOBAL Calendar = 'gregorian';
+		-- Files are local, where fetching ahead only copies them once more.
+		SET GLOBAL disable_parquet_prefetching = true;
 		SET GLOBAL allowed_directories = [` + strings.Join(dirs, ", ") + `];
 		SET GLOBAL allowed_configs = ['errors_as_json'];
 		SET GLOBAL enable_external_access = false;

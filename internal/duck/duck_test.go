@@ -194,3 +194,15 @@ func TestMemberIsNullForNull(t *testing.T) {
 		t.Errorf("got %s", got)
 	}
 }
+
+func TestDistinctIntegersAgreeWithDuckDB(t *testing.T) {
+	table := mustAnswer(t, open(t), `
+		WITH lists AS (
+			SELECT list(nullif((hash(i) % (g + 1))::BIGINT - 5, 0) * 4294967296) FILTER (WHERE g % 7 > 0) AS l
+			FROM range(3000) groups(g), range(200) members(i) WHERE i <= g GROUP BY g
+			UNION ALL SELECT [] UNION ALL SELECT range(100000) || range(50000, 150000))
+		SELECT count(*), count(*) FILTER (list_sort(`+DistinctIntegers+`(l)) IS NOT DISTINCT FROM list_sort(list_distinct(l))) FROM lists`)
+	if got := strings.Fields(asJSON(table)); got[0] != "3002" || got[1] != "3002" {
+		t.Errorf("of %s lists, %s agree", got[0], got[1])
+	}
+}

@@ -2,6 +2,7 @@ package duck
 
 /*
 void freshetMember(void *, void *, void *);
+void freshetDistinct(void *, void *, void *);
 void freshetAddress(void *, void *, void *);
 void freshetTimeFormat(void *, void *, void *);
 */
@@ -47,6 +48,7 @@ func addFunctions(c Conn) error {
 		register(c.handle, memberFunction, C.freshetMember, capi.TypeBoolean, capi.TypeBigInt, capi.TypeBigInt),
 		register(c.handle, "ip_to_int", C.freshetAddress, capi.TypeBigInt, capi.TypeVarchar),
 		register(c.handle, "freshet_time_format", C.freshetTimeFormat, capi.TypeVarchar, capi.TypeVarchar),
+		registerDistinct(c.handle, C.freshetDistinct),
 		registerCallbacks(c.handle),
 		c.exec(macros+postgresMacros),
 	)
@@ -59,7 +61,6 @@ func register(conn capi.Connection, name string, run unsafe.Pointer, result capi
 func registerWith(conn capi.Connection, name string, run unsafe.Pointer, adjust func(capi.ScalarFunction), result capi.Type, parameters ...capi.Type) error {
 	function := capi.CreateScalarFunction()
 	defer capi.DestroyScalarFunction(&function)
-	adjust(function)
 	capi.ScalarFunctionSetName(function, name)
 	for _, parameter := range parameters {
 		logical := capi.CreateLogicalType(parameter)
@@ -70,6 +71,7 @@ func registerWith(conn capi.Connection, name string, run unsafe.Pointer, adjust 
 	defer capi.DestroyLogicalType(&logical)
 	capi.ScalarFunctionSetReturnType(function, logical)
 	capi.ScalarFunctionSetFunction(function, run)
+	adjust(function)
 	if capi.RegisterScalarFunction(conn, function) != capi.StateSuccess {
 		return errors.New("cannot register " + name)
 	}

@@ -90,6 +90,8 @@ type state struct {
 	// DuckDB's own DISTINCT states merge as if no value were in both.
 	fromSet func(set string) string
 	set     string
+	// repeated is the set with its values as often as they came.
+	repeated string
 	// thin, if set, is the function that drops from the set what the aggregate has no need of.
 	thin  string
 	loose bool
@@ -177,7 +179,8 @@ func stateOf(call *syntax.Expr, isSketch bool) state {
 		order = schema.QuoteText(direction) + ", " + schema.QuoteText(nulls)
 	}
 	s.loose = slices.Contains(collecting, name) && len(call.Sorting()) == 0
-	s.set = fmt.Sprintf("list(DISTINCT %s) FILTER (WHERE %s AND %[1]s IS NOT NULL)", value, keep)
+	arguments := fmt.Sprintf("%s) FILTER (WHERE %s AND %[1]s IS NOT NULL)", value, keep)
+	s.set, s.repeated = "list(DISTINCT "+arguments, "list("+arguments
 	switch {
 	case isSketch:
 		s.loose, s.thin, s.set = false, duck.SketchThin, duck.SketchThin+"(coalesce("+s.set+", []))"

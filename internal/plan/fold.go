@@ -186,20 +186,58 @@ func (f *Fold) fold(source, filter string) string {
 		}
 		values[i] = fmt.Sprintf("(%s)::%s AS %s", values[i], f.Keys[i].Type, f.Keys[i].Name)
 	}
-	for i, s := range f.states {
-		values = append(values, f.stored(i, s.export()))
+	for i := range f.states {
+		values = append(values, f.stored(i, f.folded(i)))
 	}
-	return f.top.of(f.group(values, f.rows(source, filter, true)))
+	return f.group(values, f.rows(source, filter, true))
 }
 
 // EmptySQL is the partial of no rows.
 func (f *Fold) EmptySQL() string { return f.SQL(NoRows(f.feed.Columns)) }
 
 // SQL folds a source into a partial. It raises an error if an expression fails on some row.
-func (f *Fold) SQL(source string) string { return f.fold(source, f.guard.plain()) }
+func (f *Fold) SQL(source string) string { return f.top.of(f.fold(source, f.guard.plain())) }
+
+// BulkSQL is SQL for many rows. A top ranks them by their keys alone, as sorting them with their texts costs more than a second scan.
+func (f *Fold) BulkSQL(source string) string {
+	if !f.carriesText() {
+		return f.SQL(source)
+	}
+	var ranked []string
+	for i, key := range f.keys {
+		if mentions(f.top.exprs(), keyName(i)) {
+			ranked = append(ranked, shielded(key).SQL()+" AS "+keyName(i))
+		}
+	}
+	winners := f.top.of(fmt.Sprintf("SELECT %s, _id FROM (%s) WHERE %s", strings.Join(ranked, ", "), source, f.guard.plain()))
+	rows := f.fold(fmt.Sprintf("FROM (%s) WHERE _id IN (SELECT _id FROM (%s))", source, winners), f.guard.plain())
+	if f.feed.isStream() {
+		return rows
+	}
+	return f.top.of(rows) // other feeds repeat ids
+}
+
+// carriesText reports whether a partitioned top has text that it does not rank by, and nothing of that kind that could fail.
+func (f *Fold) carriesText() (carries bool) {
+	if f.top == nil || f.Grouped || len(f.top.partition) == 0 {
+		return false
+	}
+	for i, key := range f.keys {
+		if mentions(f.top.exprs(), keyName(i)) {
+			continue
+		}
+		if canFail(key) {
+			return false
+		}
+		carries = carries || f.Keys[i].Type == "VARCHAR"
+	}
+	return carries
+}
 
 // GuardedSQL is SQL, but slower, and leaves out the rows on which an expression fails.
-func (f *Fold) GuardedSQL(source string) string { return f.fold(f.guard.GoodSQL(source), "true") }
+func (f *Fold) GuardedSQL(source string) string {
+	return f.top.of(f.fold(f.guard.GoodSQL(source), "true"))
+}
 
 // Failures lists the rows that GuardedSQL leaves out.
 func (f *Fold) Failures(source string) Failures {

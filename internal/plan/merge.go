@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/freshetdb/freshet/internal/duck"
 )
 
 // revived gives a partial's column the type of its aggregate's state. The subquery is bound but never run.
@@ -31,7 +33,26 @@ func (f *Fold) isListState(i int) bool {
 	return s.fromSet == nil && !s.mergesItself() && strings.HasSuffix(f.States[i].Type, "[]")
 }
 
+// isIntegerSet picks the states that are quicker to collect whole and rid of repeats afterwards.
+func (f *Fold) isIntegerSet(i int) bool {
+	return f.states[i].fromSet != nil && f.states[i].thin == "" && slices.Contains(words("BIGINT[] INTEGER[]"), f.States[i].Type)
+}
+
+func (f *Fold) distinctIntegers(i int, list string) string {
+	return fmt.Sprintf("%s(%s)::%s", duck.DistinctIntegers, list, f.States[i].Type)
+}
+
+func (f *Fold) folded(i int) string {
+	if f.isIntegerSet(i) && f.feed.isStream() { // a join's rows may be too many to collect
+		return f.distinctIntegers(i, f.states[i].repeated)
+	}
+	return f.states[i].export()
+}
+
 func (f *Fold) combined(i int) string {
+	if f.isIntegerSet(i) {
+		return f.distinctIntegers(i, "flatten(list("+f.States[i].Name+"))")
+	}
 	if f.states[i].fromSet != nil {
 		return cmp.Or(f.states[i].thin, "list_distinct") + "(flatten(list(" + f.States[i].Name + ")))"
 	}

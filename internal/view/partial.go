@@ -89,7 +89,7 @@ func (f *Fold) foldPlainly(rows *reader) (*duck.Table, error) {
 	}
 	query := f.Plan.SQL(source.SQL)
 	if rows.extent.total().Len() >= f.keeper.tuning.EagerRows { // sorting a few rows costs a read more than merging them
-		query = f.inTimeOrder(query)
+		query = f.inTimeOrder(f.Plan.BulkSQL(source.SQL))
 	}
 	if len(f.streamIDs) > 1 { // a join's bounds are in its text, which never repeats
 		return f.keeper.log.DB.Query(rows.ctx, query)
