@@ -79,6 +79,19 @@ func TestUnreadResultsTakeRoom(t *testing.T) {
 	second.run(rows)
 }
 
+func TestRowsOfAnyWidthAreSentToOneClientAtATime(t *testing.T) {
+	const rows = "SELECT range, repeat('x', 4000) FROM range(5000)"
+	d := openSmallDoor(t)
+	first, second := d.connect(""), d.connect("")
+	second.run("PREPARE p AS SELECT /*" + strings.Repeat("x", 100<<10) + "*/ 1")
+	first.run(rows)
+	first.run("SELECT repeat('x', 10000000)")
+	first.run("DECLARE c CURSOR FOR " + rows)
+	second.wantFailure(rows, "53000", "unread results", "--memory")
+	first.want("MOVE ALL FROM c", "MOVE 5000")
+	second.run(rows)
+}
+
 func TestConnectionsFollowTheMemory(t *testing.T) {
 	d := openSmallDoor(t)
 	for range 128 {

@@ -82,9 +82,9 @@ func (r *tableRows) keep() error {
 	case r.table.Size() <= max(r.kept/2, idleBytes):
 		return nil
 	case r.rest != nil && r.table.MayHaveMore():
-		return r.holding.Resize(&r.kept, tablesAhead*r.table.Size())
+		return r.holding.Hold(&r.kept, tablesAhead*r.table.Size())
 	default:
-		return r.holding.Resize(&r.kept, max(r.kept, r.table.Size()))
+		return r.holding.Hold(&r.kept, max(r.kept, r.table.Size()))
 	}
 }
 

@@ -43,6 +43,12 @@ func (h *Holding) Resize(part *int64, bytes int64) error {
 	return nil
 }
 
+// Hold is Resize for what is in memory already and cannot be had in smaller pieces. However large that is, it fits a store that is
+// otherwise nearly empty, and leaves no room for a second of its size.
+func (h *Holding) Hold(part *int64, bytes int64) error {
+	return h.Resize(part, min(bytes, h.store.limit/2))
+}
+
 // Free gives back one part.
 func (h *Holding) Free(part *int64) { _ = h.Resize(part, 0) }
 
