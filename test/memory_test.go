@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/freshetdb/freshet/internal/duck"
 	"github.com/freshetdb/freshet/internal/engine"
 	"github.com/freshetdb/freshet/internal/fault"
 	"github.com/freshetdb/freshet/internal/model"
@@ -47,4 +48,29 @@ func TestSourcesTakeTurnsInTheirMemoryAndLoseNothing(t *testing.T) {
 		t.Fatal(err)
 	}
 	db.awaitRows("SELECT count(*) FROM lines", "10000")
+}
+
+func TestALongValuesListIsOneWriteInItsOrder(t *testing.T) {
+	db := open(t, engine.Config{})
+	db.rows("CREATE STREAM s (n INT, seen TIMESTAMPTZ); CREATE TABLE t (k INT PRIMARY KEY, n INT)")
+	list := func(row string) string {
+		rows := make([]string, 1500)
+		for n := range rows {
+			rows[n] = strings.ReplaceAll(row, "#", fmt.Sprint(n))
+		}
+		return " VALUES " + strings.Join(rows, ", ")
+	}
+	db.expect("INSERT INTO s"+list("(#, NULL)"), "1 | 1500")
+	db.expect("SELECT count(*) FROM (SELECT n + 1 = row_number() OVER (ORDER BY _id) AS placed FROM s) WHERE placed", "1500")
+	if _, err := db.try("INSERT INTO s" + list("(#, NULL)") + ", ('x', NULL)"); err == nil || !strings.Contains(err.Error(), "row 1501") {
+		t.Errorf("got %v", err)
+	}
+	db.expect("INSERT INTO s"+list("(#, NULL)")+" LIMIT 2", "2 | 2")
+	db.expect("INSERT INTO s SELECT max(col0), NULL FROM ("+list("(#, NULL)")+")", "3 | 1")
+	db.rows("INSERT INTO s" + list("(#, now())"))
+	db.expect("SELECT count(DISTINCT seen), count(*) FROM s", "1 | 3003")
+
+	db.rows("INSERT INTO t"+list("(#, $1)")+", (-1, $2)", duck.Text("5"), duck.Text("7"))
+	db.rows("INSERT INTO t" + list("(#, 1)") + " ON CONFLICT (k) DO UPDATE SET n = t.n + excluded.n")
+	db.expect("SELECT n, count(*) FROM t GROUP BY n ORDER BY n", "6 | 1500", "7 | 1")
 }

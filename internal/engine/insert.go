@@ -38,22 +38,11 @@ func (e *Engine) insert(ctx context.Context, s *syntax.Insert, request Request) 
 	if err != nil {
 		return nil, err
 	}
-	in.keepCellsApart(ctx, s.Query)
-	err = e.each(ctx, s.Query, request.Params, func(table *duck.Table) error {
-		if given := len(table.Columns()); given != len(in.targets) {
-			return fault.New(fault.Invalid, "INSERT gives %d values for %d columns", given, len(in.targets)).
-				WithHint("name the columns, as in INSERT INTO %s (%s) ...", stream.Name, stream.Columns[0].Name)
-		}
-		rows, err := in.read(table)
-		switch {
-		case err != nil:
-			return err
-		case resolver != nil:
-			return resolver.add(ctx, rows)
-		default:
-			return draft.Add(ctx, rows)
-		}
-	})
+	store := draft.Add
+	if resolver != nil {
+		store = resolver.add
+	}
+	err = e.readValues(ctx, in, s.Query, request.Params, store)
 	switch {
 	case err != nil:
 		return nil, err
@@ -90,6 +79,37 @@ func (e *Engine) commitIfAny(ctx context.Context, draft *eventlog.Draft, rows in
 		return e.committed(0, 0), nil
 	}
 	return e.commitDraft(ctx, draft, rows, request)
+}
+
+// valuesAtOnce is how many of a VALUES list go into one query. DuckDB takes about 15 KiB to plan each, outside its limit.
+const valuesAtOnce = 1024
+
+// readValues runs an INSERT's query, and passes on its rows a block at a time.
+func (e *Engine) readValues(ctx context.Context, in *inserter, q *syntax.Query, params []duck.Param, store func(context.Context, *batch.Batch) error) error {
+	flush := func() error {
+		defer in.rows.Truncate(0)
+		return store(ctx, in.rows)
+	}
+	for part := range q.InParts(valuesAtOnce) {
+		in.keepCellsApart(ctx, part)
+		err := e.each(ctx, part, params, func(table *duck.Table) error {
+			if given := len(table.Columns()); given != len(in.targets) {
+				return fault.New(fault.Invalid, "INSERT gives %d values for %d columns", given, len(in.targets)).
+					WithHint("name the columns, as in INSERT INTO %s (%s) ...", in.stream.Name, in.stream.Columns[0].Name)
+			}
+			if err := in.append(table); err != nil || !table.MayHaveMore() && in.rows.Size() < blockBytes {
+				return err
+			}
+			return flush()
+		})
+		if err != nil {
+			return err
+		}
+	}
+	if in.rows.Len() == 0 {
+		return nil
+	}
+	return flush()
 }
 
 // targets gives, for each value of a row, the index of its column.
@@ -163,6 +183,10 @@ func asMeant(ctx context.Context, value *syntax.Expr, column schema.Column) *syn
 // read returns the rows that a query's values stand for. They are valid until the next call.
 func (in *inserter) read(table *duck.Table) (*batch.Batch, error) {
 	in.rows.Truncate(0)
+	return in.rows, in.append(table)
+}
+
+func (in *inserter) append(table *duck.Table) error {
 	cells, spelled := make([][]byte, len(in.stream.Columns)), make([]byte, 0, 256)
 	for row := range table.Rows() {
 		spelled = spelled[:0]
@@ -183,8 +207,8 @@ func (in *inserter) read(table *duck.Table) (*batch.Batch, error) {
 		}
 		in.count++
 		if err := in.reader.Append(in.rows, cells); err != nil {
-			return nil, fault.New(fault.BadData, "nothing was stored: row %d: %v", in.count, err)
+			return fault.New(fault.BadData, "nothing was stored: row %d: %v", in.count, err)
 		}
 	}
-	return in.rows, nil
+	return nil
 }

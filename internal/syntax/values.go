@@ -1,7 +1,9 @@
 package syntax
 
 import (
+	"iter"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -55,5 +57,45 @@ func (c *cursor) literal() *Literal {
 		return &Literal{Kind: "BOOLEAN", Text: strings.ToLower(t.text)}
 	default:
 		return nil
+	}
+}
+
+// InParts cuts a bare VALUES list into queries of about so many values, which give its rows in order. Any other query is one part,
+// and so is a list with more than constants: its parts would read the clock or the data at different moments, and lack some parameters.
+func (q *Query) InParts(values int) iter.Seq[*Query] {
+	return func(yield func(*Query) bool) {
+		if !q.isConstantRows() {
+			yield(q)
+			return
+		}
+		for rows := range slices.Chunk(q.From.Values, max(values/len(q.From.Values[0]), 1)) {
+			part, from := *q, *q.From
+			part.From, from.Values = &from, nil
+			for _, row := range rows { // so that what the caller makes of the values goes with the part
+				from.Values = append(from.Values, slices.Clone(row))
+			}
+			if !yield(&part) {
+				return
+			}
+		}
+	}
+}
+
+func (q *Query) isConstantRows() bool {
+	bare := q.From != nil && q.From.Type == Values && q.From.Sample == nil && len(q.Select) == 1 && q.Select[0].SQL() == "*" &&
+		len(q.Modifiers)+len(q.GroupSets) == 0 && !q.GroupsByAll() && q.Where == nil && q.Having == nil && q.Qualify == nil && q.Sample == nil
+	return bare && !slices.ContainsFunc(q.From.Values, func(row []*Expr) bool {
+		return slices.ContainsFunc(row, func(e *Expr) bool { return e.Has(mayVary) })
+	})
+}
+
+func mayVary(e *Expr) bool {
+	switch e.Class {
+	case Constant, Cast, TypeName:
+		return false
+	case Function:
+		return e.FunctionName() != "-" && e.FunctionName() != "list_value"
+	default:
+		return true
 	}
 }

@@ -111,6 +111,9 @@ func TestGreedStaysWithinTheMemory(t *testing.T) {
 			s.crowd(50, sql, "", []byte("SELECT count(*) FROM range(1000000) a, range(1000000) b WHERE hash(a.range + b.range) = 1"), late)
 		},
 		"large writes": func(s crowded) { s.crowd(30, wide, "", rows, ok, busy) },
+		"long VALUES lists": func(s crowded) {
+			s.crowd(1, sql, "", []byte("INSERT INTO wide VALUES (0, 0)"+strings.Repeat(", (1, 1.5)", 50_000)), ok)
+		},
 		"compression bombs": func(s crowded) {
 			s.crowd(10, wide, "gzip", gzipped(bytes.Repeat([]byte(" \n"), 1<<19), 1000), large, busy)
 		},
