@@ -46,6 +46,10 @@ func (t *Table) Batches(columns []schema.Column) iter.Seq[*batch.Batch] {
 }
 
 func (v *vector) appendTo(column *batch.Column, from, to int) {
+	if column.Layout == batch.Ints && v.bytes == 8 && v.validity == nil {
+		column.Ints = append(column.Ints, unsafe.Slice((*int64)(v.data), to)[from:]...)
+		return
+	}
 	for row := from; row < to; row++ {
 		if v.isNull(row) {
 			column.AppendNull()

@@ -111,31 +111,6 @@ func (f *Fold) store(ctx context.Context, p *partial, query string) error {
 	return f.publish(ctx, p, staged, rows)
 }
 
-func (f *Fold) write(ctx context.Context, query, staged string) (rows int64, err error) {
-	log := f.keeper.log
-	columns, err := log.DB.Describe(ctx, query)
-	if err != nil {
-		return 0, err
-	}
-	values := make([]string, len(columns))
-	for i, column := range columns {
-		values[i] = fmt.Sprintf("%[1]s::%[2]s AS %[1]s", schema.QuoteName(column.Name), column.InFile)
-	}
-	query = fmt.Sprintf("SELECT %s FROM (%s)", strings.Join(values, ", "), query)
-	if key := f.sortKey(); key >= 0 {
-		// In the order of a key, a filter on it skips most row groups.
-		query += fmt.Sprintf(" ORDER BY %d", key+1)
-	}
-	// Large dictionaries and Bloom filters take longer to make than the fold did.
-	written, err := log.DB.Query(ctx, fmt.Sprintf("COPY (%s) TO %s (FORMAT parquet, COMPRESSION snappy, DICTIONARY_SIZE_LIMIT 2048, WRITE_BLOOM_FILTER false)",
-		query, schema.QuoteText(staged)))
-	if err != nil {
-		return 0, placeless(err)
-	}
-	defer written.Close()
-	return written.First().Int(), nil
-}
-
 func (f *Fold) publish(ctx context.Context, p *partial, staged string, rows int64) error {
 	log, folder := f.keeper.log, blob.Partials
 	if log.Node != nil && !p.base && !p.shared {
@@ -157,17 +132,6 @@ func (f *Fold) publish(ctx context.Context, p *partial, staged string, rows int6
 	defer f.mu.Unlock()
 	p.file, p.rows = record.File, record.Rows
 	return nil
-}
-
-func (f *Fold) sortKey() int {
-	switch {
-	case f.Plan.Grouped && TimeKey(f.Plan) >= 0:
-		return TimeKey(f.Plan)
-	case len(f.Plan.Keys) == 0:
-		return -1
-	default:
-		return f.Plan.Sorted
-	}
 }
 
 // storeTable gives a partial that is in memory a file.
