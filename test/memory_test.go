@@ -74,3 +74,15 @@ func TestALongValuesListIsOneWriteInItsOrder(t *testing.T) {
 	db.rows("INSERT INTO t" + list("(#, 1)") + " ON CONFLICT (k) DO UPDATE SET n = t.n + excluded.n")
 	db.expect("SELECT n, count(*) FROM t GROUP BY n ORDER BY n", "6 | 1500", "7 | 1")
 }
+
+func TestAStatementTooLongForTheMemoryIsRefused(t *testing.T) {
+	db := open(t, engine.Config{MemoryBytes: 64 << 20})
+	db.rows("CREATE STREAM s (n INT)")
+	values := "INSERT INTO s VALUES (0)" + strings.Repeat(", (1)", 4000)
+	for _, sql := range []string{values + ", (len('a'))", values + " LIMIT 5", "SELECT 1 IN (0" + strings.Repeat(", 1", 8000) + ")"} {
+		if _, err := db.try(sql); !fault.Is(err, fault.TooLarge) || !strings.Contains(fault.From(err).Hint, "--memory") {
+			t.Errorf("%.30s gave %v", sql, err)
+		}
+	}
+	db.expect(values, "1 | 4001")
+}

@@ -6,7 +6,6 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/freshetdb/freshet/internal/access"
 	"github.com/freshetdb/freshet/internal/duck"
 	"github.com/freshetdb/freshet/internal/query"
 	"github.com/freshetdb/freshet/internal/schema"
@@ -15,7 +14,7 @@ import (
 
 // Columns returns those of one statement's result, given its parameters' types. It changes nothing.
 func (e *Engine) Columns(ctx context.Context, text string, types []string) (columns []duck.Column, err error) {
-	err = e.call(ctx, access.Read, func(ctx context.Context) error {
+	err = e.callToPlan(ctx, text, func(ctx context.Context) error {
 		if syntax.Verb(text) != "SELECT" {
 			columns, err = e.statementColumns(ctx, text, len(types))
 			return err
@@ -83,7 +82,7 @@ func (e *Engine) statementColumns(ctx context.Context, text string, params int) 
 
 // Parameters completes the types of one statement's parameters, of which those that are "" are to be inferred.
 func (e *Engine) Parameters(ctx context.Context, text string, declared []string) (types []string, err error) {
-	err = e.call(ctx, access.Read, func(ctx context.Context) error {
+	err = e.callToPlan(ctx, text, func(ctx context.Context) error {
 		reading := e.read(ctx)
 		defer reading.Close()
 		types, err = e.described.types.get(reading.Objects, text, declared, func() ([]string, error) {

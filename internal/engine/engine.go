@@ -85,11 +85,13 @@ type Engine struct {
 	memoryBytes int64
 	resultBytes int64
 	intake      *room.Budget
-	results     *room.Budget
-	queries     *queries
-	decoders    decoderCache
-	described   descriptionCache
-	metrics     *metrics
+	// planning is for long statements.
+	planning  *room.Budget
+	results   *room.Budget
+	queries   *queries
+	decoders  decoderCache
+	described descriptionCache
+	metrics   *metrics
 
 	// These are nil on a single machine.
 	node    *cluster.Node

@@ -47,6 +47,11 @@ func (e *Engine) Exec(ctx context.Context, request Request) (result *Result, err
 }
 
 func (e *Engine) run(ctx context.Context, text string, request Request) (*Result, error) {
+	release, err := e.roomToPlan(ctx, text)
+	if err != nil {
+		return nil, err
+	}
+	defer release()
 	if result, err := e.runPlanned(ctx, text, request); result != nil || err != nil {
 		return result, err
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"time"
 
-	"github.com/freshetdb/freshet/internal/access"
 	"github.com/freshetdb/freshet/internal/duck"
 	"github.com/freshetdb/freshet/internal/fault"
 	"github.com/freshetdb/freshet/internal/plan"
@@ -35,7 +34,7 @@ func (e *Engine) Query(ctx context.Context, text string, params []duck.Param) *R
 	ctx, rows.stop = context.WithCancel(ctx)
 	go func() {
 		defer close(rows.tables)
-		rows.err = e.call(ctx, access.Read, func(ctx context.Context) error {
+		rows.err = e.callToPlan(ctx, text, func(ctx context.Context) error {
 			started, reading := time.Now(), e.read(ctx)
 			defer reading.Close()
 			template, err := e.planQuery(ctx, reading, text)

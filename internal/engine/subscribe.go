@@ -13,5 +13,10 @@ func (e *Engine) Subscribe(ctx context.Context, request live.Request) (*live.Sub
 	if err := cmp.Or(e.Ready(ctx), e.Require(ctx, access.Read)); err != nil {
 		return nil, err
 	}
+	release, err := e.roomToPlan(ctx, request.SQL)
+	if err != nil {
+		return nil, err
+	}
+	defer release()
 	return e.live.Subscribe(ctx, request)
 }

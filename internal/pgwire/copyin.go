@@ -10,6 +10,7 @@ import (
 	"io"
 	"slices"
 	"strconv"
+	"time"
 
 	"github.com/jackc/pgx/v5/pgproto3"
 
@@ -64,7 +65,7 @@ const steadyBytes, recordCopies = 20 << 20, 6
 func (d *copyData) Read(buffer []byte) (int, error) {
 	for len(d.unread) == 0 && d.err == nil {
 		var message pgproto3.FrontendMessage
-		message, d.err = d.session.receive(d.ctx)
+		message, d.err = d.receive()
 		switch m := message.(type) {
 		case nil, *pgproto3.Flush, *pgproto3.Sync:
 		case *pgproto3.CopyData:
@@ -84,6 +85,26 @@ func (d *copyData) Read(buffer []byte) (int, error) {
 	n := copy(buffer, d.unread)
 	d.unread, d.read, d.unfinished = d.unread[n:], d.read+int64(n), d.unfinished+int64(n)
 	return n, room.Need(d.ctx, min(4*d.read, steadyBytes)+recordCopies*max(d.unfinished-2*pieceBytes, 0))
+}
+
+// pauseCheck is how often a COPY that is waiting for its client looks whether others need its memory.
+const pauseCheck = 15 * time.Second
+
+var errPaused = refusal(queryCanceled, "nothing was stored: the COPY sent nothing for %v, and other writes need its memory", 2*pauseCheck).
+	hint("send the rows without a pause or in several COPYs, or give the server more --memory")
+
+// receive lets a client pause for as long as that harms nobody.
+func (d *copyData) receive() (pgproto3.FrontendMessage, error) {
+	if d.session.hasMessage() { // spares a timer for each row
+		return d.session.receive(d.ctx)
+	}
+	for began := time.Now(); ; {
+		check, cancel := context.WithTimeoutCause(d.ctx, pauseCheck, errPaused)
+		message, err := d.session.receive(check)
+		if cancel(); !errors.Is(err, errPaused) || time.Since(began) >= 2*pauseCheck && room.InTheWay(d.ctx, began) {
+			return message, err
+		}
+	}
 }
 
 // copyReader cuts a COPY's data into records, and implements engine.Records.

@@ -65,6 +65,15 @@ func (s *session) receive(ctx context.Context) (pgproto3.FrontendMessage, error)
 	return nil, cmp.Or(context.Cause(s.ctx), err)
 }
 
+// hasMessage reports whether the next message has come whole.
+func (s *session) hasMessage() bool {
+	if len(s.inbox.header) > 0 || s.in.Buffered() < headerBytes {
+		return false
+	}
+	header, _ := s.in.Peek(headerBytes) // it is buffered
+	return int64(binary.BigEndian.Uint32(header[1:])) < int64(s.in.Buffered())
+}
+
 func (s *session) readMessage(ctx context.Context) (pgproto3.FrontendMessage, error) {
 	in := &s.inbox
 	if len(in.header) < headerBytes {

@@ -33,7 +33,7 @@ func (s *Server) shareMemory() {
 	memory := s.engine.MemoryBytes()
 	s.MaxConnections = cmp.Or(s.MaxConnections, int(min(memory/memoryPerConnection, mostConnections)))
 	s.messageBytes, s.launching = memory/16, room.NewRamp(int(max(memory/launchBytes, 1)), launchTime)
-	s.kept = room.NewStore("the prepared statements, cursors and unread results of Postgres connections", "CLOSE or DEALLOCATE some", memory/8)
+	s.kept = room.NewStore("the prepared statements, cursors and unread results of Postgres connections", "retry shortly, CLOSE or DEALLOCATE some", memory/8)
 }
 
 // needRoom waits until the engine can take SQL or parameters of some size. The room is held until the message has been handled.

@@ -30,6 +30,8 @@ type Budget struct {
 	leader *Claim
 	// freed is closed, and replaced, when a claim ends.
 	freed chan struct{}
+	// refused is when a claim last gave up waiting.
+	refused time.Time
 }
 
 // NewBudget is for requests of a kind, such as "writes".
@@ -66,6 +68,17 @@ func Need(ctx context.Context, bytes int64) error {
 	return nil
 }
 
+// InTheWay reports whether the context has a large claim, and another has been refused since some time.
+func InTheWay(ctx context.Context, since time.Time) bool {
+	c, has := ctx.Value(claimKey{}).(*Claim)
+	if !has || c.bytes <= smallBytes {
+		return false
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.refused.After(since)
+}
+
 // Need raises the claim to some bytes. It fails with fault.Busy if they do not come free soon.
 func (c *Claim) Need(ctx context.Context, bytes int64) error { return c.wait(ctx, bytes, true) }
 
@@ -86,6 +99,9 @@ func (c *Claim) wait(ctx context.Context, bytes int64, givesUp bool) error {
 		case <-ctx.Done():
 			return ctx.Err()
 		case <-giveUp:
+			c.mu.Lock()
+			c.refused = time.Now()
+			c.mu.Unlock()
 			return fault.New(fault.Busy, "other %s are using the memory that this one needs", c.what).
 				WithHint("retry shortly, make fewer large requests at once, or give the server more --memory")
 		}

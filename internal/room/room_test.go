@@ -12,6 +12,23 @@ import (
 
 const mib = 1 << 20
 
+func TestAClaimIsInTheWayOnceAnotherIsRefused(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		b, began := NewBudget("writes", 4*mib), time.Now()
+		large, _ := b.Claim(t.Context())
+		small, _ := b.Claim(t.Context())
+		if Need(large, 9*mib) != nil || Need(small, mib) != nil || InTheWay(large, began) {
+			t.Fatal("two claims do not fit")
+		}
+		if err := b.Open().Need(t.Context(), 9*mib); !fault.Is(err, fault.Busy) {
+			t.Fatalf("a third gives %v", err)
+		}
+		if !InTheWay(large, began) || InTheWay(small, began) || InTheWay(large, time.Now()) {
+			t.Error("the wrong claim is in the way")
+		}
+	})
+}
+
 func TestGrowingRequestsTakeTurnsAndAllFinish(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		b := NewBudget("writes", 40*mib)

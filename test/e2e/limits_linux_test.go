@@ -114,6 +114,10 @@ func TestGreedStaysWithinTheMemory(t *testing.T) {
 		"long VALUES lists": func(s crowded) {
 			s.crowd(1, sql, "", []byte("INSERT INTO wide VALUES (0, 0)"+strings.Repeat(", (1, 1.5)", 50_000)), ok)
 		},
+		"long statements": func(s crowded) {
+			s.crowd(6, sql, "", []byte("INSERT INTO wide VALUES (0, now())"+strings.Repeat(", (1, now())", 6400)), ok, busy)
+			s.crowd(6, sql, "", []byte("SELECT 1 IN (0"+strings.Repeat(", 1", 200_000)+")"), large)
+		},
 		"compression bombs": func(s crowded) {
 			s.crowd(10, wide, "gzip", gzipped(bytes.Repeat([]byte(" \n"), 1<<19), 1000), large, busy)
 		},
@@ -141,6 +145,7 @@ func TestGreedStaysWithinTheMemory(t *testing.T) {
 			s.sendLargeParameters(100, 4<<20)
 		},
 		"Postgres COPY rows":           func(s crowded) { s.copyLongRows(30) },
+		"Postgres COPYs that pause":    func(s crowded) { s.writePastPausedCopies(rows) },
 		"Postgres statements":          func(s crowded) { s.prepareMany(50) },
 		"Postgres cursors":             func(s crowded) { s.leaveCursors(20) },
 		"Postgres unread results":      func(s crowded) { s.leaveResults(300) },

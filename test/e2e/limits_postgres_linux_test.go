@@ -6,6 +6,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
+	"net/http"
 	"strings"
 	"sync"
 
@@ -45,6 +47,28 @@ func (s crowded) copyLongRows(count int) {
 		_, err := conn.CopyFrom(ctx, strings.NewReader(row), "COPY wide FROM STDIN")
 		return err
 	})
+}
+
+// writePastPausedCopies repeats a large write until the COPYs that hold its room have been ended.
+func (s crowded) writePastPausedCopies(rows []byte) {
+	for range 3 {
+		conn, err := pgconn.Connect(s.t.Context(), s.postgres)
+		if err != nil {
+			s.t.Fatal(err)
+		}
+		data, sender := io.Pipe()
+		s.t.Cleanup(func() { sender.Close(); conn.Conn().Close() })
+		go func() { _, _ = conn.CopyFrom(s.t.Context(), data, "COPY wide FROM STDIN") }()
+		_, _ = io.WriteString(sender, strings.Repeat("-1\t"+strings.Repeat("x", 1000)+"\n", 20_000))
+	}
+	for try := 0; ; try++ {
+		status, answer := s.ask(s.t.Context(), "/v1/streams/wide", "", rows)
+		if status == http.StatusOK && try > 0 {
+			return
+		} else if status != http.StatusTooManyRequests || try == 8 {
+			s.t.Fatalf("try %d gave %d %s", try, status, answer)
+		}
+	}
 }
 
 func (s crowded) prepareMany(count int) {
