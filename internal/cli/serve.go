@@ -10,7 +10,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/freshetdb/freshet/internal/duck"
 	"github.com/freshetdb/freshet/internal/engine"
 	"github.com/freshetdb/freshet/internal/httpapi"
 	"github.com/freshetdb/freshet/internal/server"
@@ -87,7 +86,6 @@ func serve(ctx context.Context, config server.Config, init script) error {
 	ctx, stop := interruptible(ctx)
 	defer stop()
 	tuneCollector(config.MemoryBytes)
-	go duck.TrimMemory()
 	s, err := server.Start(ctx, config)
 	if err != nil {
 		return init.blame(err, 0)
