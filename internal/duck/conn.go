@@ -96,22 +96,41 @@ func (c Conn) execute(ctx context.Context, statement capi.PreparedStatement, par
 		return err
 	}
 	defer c.interruptOn(ctx)()
-	var pending capi.PendingResult
-	defer capi.DestroyPending(&pending)
-	if capi.PendingPreparedStreaming(statement, &pending) != capi.StateSuccess || !await(paceOf(ctx), pending) {
-		return explain(ctx, capi.PendingError(pending))
+	pending, err := launch(ctx, statement)
+	if err != nil {
+		return err
 	}
+	defer capi.DestroyPending(&pending)
 	var result capi.Result
 	defer capi.DestroyResult(&result)
 	if capi.ExecutePending(pending, &result) != capi.StateSuccess {
 		return explain(ctx, capi.ResultError(&result))
 	}
-	err := read(&result)
-	if err != nil {
+	if err = read(&result); err != nil {
 		// An abandoned query keeps its memory until the connection runs another.
 		_ = c.exec("SELECT 1")
 	}
 	return err
+}
+
+// A query that runs out of memory within quickFailure has probably met a greedy one, which is about to fail and give its memory back.
+const quickFailure, memoryPause, memoryTries = 200 * time.Millisecond, 50 * time.Millisecond, 20
+
+// launch runs a query until its first rows are ready.
+func launch(ctx context.Context, statement capi.PreparedStatement) (pending capi.PendingResult, first error) {
+	for range memoryTries {
+		began := time.Now()
+		if capi.PendingPreparedStreaming(statement, &pending) == capi.StateSuccess && await(paceOf(ctx), pending) {
+			return pending, nil
+		}
+		err := explain(ctx, capi.PendingError(pending))
+		capi.DestroyPending(&pending)
+		if first = cmp.Or(first, err); !fault.Is(err, fault.TooLarge) || time.Since(began) > quickFailure {
+			break
+		}
+		time.Sleep(memoryPause)
+	}
+	return pending, cmp.Or(ctx.Err(), first)
 }
 
 // await works on a query until its first rows are ready. While only other threads have work it sleeps,

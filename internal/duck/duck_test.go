@@ -206,3 +206,18 @@ func TestDistinctIntegersAgreeWithDuckDB(t *testing.T) {
 		t.Errorf("of %s lists, %s agree", got[0], got[1])
 	}
 }
+
+func TestAQueryThatNeverFitsIsRefused(t *testing.T) {
+	db, err := Open(Config{MemoryBytes: 64 << 20})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer db.Close()
+	const sql = "SELECT len(list(range)) FROM range(%d)"
+	if _, err := db.Count(t.Context(), "FROM ("+fmt.Sprintf(sql, 100_000_000)+") t(n) WHERE n > 0"); !fault.Is(err, fault.TooLarge) {
+		t.Errorf("a greedy query gives %v", err)
+	}
+	if count, err := db.Count(t.Context(), fmt.Sprintf(sql, 1000)); count != 1 {
+		t.Errorf("a small one gives %d, %v", count, err)
+	}
+}

@@ -1,7 +1,7 @@
 package syntax
 
 // What parsing and planning take for a token, at most. An INSERT of plain literals is read here and run in parts.
-const tokenBytes, literalTokenBytes = 10 << 10, 1 << 10
+const tokenBytes, literalTokenBytes = 16 << 10, 1 << 10
 
 // PlanningBytes estimates the memory that a statement takes before it runs, which DuckDB's limit does not cover.
 func PlanningBytes(text string) int64 {

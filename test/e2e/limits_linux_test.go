@@ -115,7 +115,7 @@ func TestGreedStaysWithinTheMemory(t *testing.T) {
 			s.crowd(1, sql, "", []byte("INSERT INTO wide VALUES (0, 0)"+strings.Repeat(", (1, 1.5)", 50_000)), ok)
 		},
 		"long statements": func(s crowded) {
-			s.crowd(6, sql, "", []byte("INSERT INTO wide VALUES (0, now())"+strings.Repeat(", (1, now())", 6400)), ok, busy)
+			s.crowd(6, sql, "", []byte("INSERT INTO wide VALUES (0, now())"+strings.Repeat(", (1, now())", 4000)), ok, busy)
 			s.crowd(6, sql, "", []byte("SELECT 1 IN (0"+strings.Repeat(", 1", 200_000)+")"), large)
 		},
 		"compression bombs": func(s crowded) {

@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 
@@ -117,9 +118,11 @@ func (s crowded) drainFiles(count int, lines []byte) {
 }
 
 func (s crowded) drainSockets(count int, lines string) {
-	addresses := make([]string, count)
-	for n := range addresses {
-		addresses[n] = webhook.FreeAddress(s.t)
+	var addresses []string
+	for len(addresses) < count {
+		if free := webhook.FreeAddress(s.t); !slices.Contains(addresses, free) {
+			addresses = append(addresses, free)
+		}
 	}
 	s.drain("tcp", count, strings.Count(lines, "\n"), func(n int) string { return "connector = 'tcp', listen = '" + addresses[n] + "'" }, func(n int) {
 		if err := sendLines(addresses[n], lines); err != nil {
