@@ -11,13 +11,15 @@ import (
 const connectionBytes = 64 << 10
 
 // doorman bounds the HTTP connections. At the limit it closes the one that has had no request for longest, or else the new one.
+// It takes from the silent or the idle, whichever are more, so that a flood of one kind spares the other.
 type doorman struct {
 	most int
 
 	mu sync.Mutex
-	// open has each connection's place in idle, or nil while it has a request.
+	// open has each connection's place in a list, or nil while it has a request.
 	open map[net.Conn]*list.Element
-	idle list.List
+	// silent ones have yet to make their first request.
+	silent, idle list.List
 }
 
 func newDoorman(memoryBytes int64) *doorman {
@@ -37,6 +39,7 @@ func (d *doorman) move(conn net.Conn, state http.ConnState) (unwanted net.Conn) 
 	defer d.mu.Unlock()
 	place, known := d.open[conn]
 	if place != nil {
+		d.silent.Remove(place) // only its own list takes it
 		d.idle.Remove(place)
 	}
 	switch {
@@ -44,13 +47,19 @@ func (d *doorman) move(conn net.Conn, state http.ConnState) (unwanted net.Conn) 
 		delete(d.open, conn)
 	case state == http.StateActive && known:
 		d.open[conn] = nil
-	case state == http.StateNew || known:
+	case state == http.StateNew:
+		d.open[conn] = d.silent.PushBack(conn)
+	case known:
 		d.open[conn] = d.idle.PushBack(conn)
 	}
 	if len(d.open) <= d.most {
 		return nil
 	}
-	unwanted = d.idle.Remove(d.idle.Front()).(net.Conn)
+	longer := &d.idle
+	if d.silent.Len() > d.idle.Len() {
+		longer = &d.silent
+	}
+	unwanted = longer.Remove(longer.Front()).(net.Conn)
 	delete(d.open, unwanted)
 	return unwanted
 }
