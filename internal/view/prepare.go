@@ -11,7 +11,7 @@ const (
 	// beingRead is how long after a read a view is kept ready for the next.
 	beingRead = 2 * time.Second
 	// keenlyRead is how long after a read the next is expected before a large write could be folded.
-	keenlyRead = 50 * time.Millisecond
+	keenlyRead = 100 * time.Millisecond
 	// mostDelay is what that may add to a write.
 	mostDelay = 200 * time.Millisecond
 )
