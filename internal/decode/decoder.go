@@ -75,7 +75,7 @@ func New(declared []schema.Column, options Options) (*Decoder, error) {
 	if err := CheckColumns(declared); err != nil {
 		return nil, err
 	}
-	d := &Decoder{declared: slices.Clone(declared), options: options, fields: fieldsOf(declared), pieceBytes: headBytes}
+	d := &Decoder{declared: slices.Clone(declared), options: options, fields: fieldsOf(declared), pieceBytes: usualPieceBytes}
 	for _, column := range declared {
 		clock, err := cell.NewClock(cmp.Or(column.TimeFormat, options.TimeFormat), cmp.Or(column.TimeZone, options.TimeZone))
 		if err != nil {
@@ -124,7 +124,7 @@ func holdsDates(kind schema.Kind) bool {
 	return kind == schema.Date || kind == schema.Timestamp || kind == schema.TimestampTZ
 }
 
-// Decode hands the input's blocks to emit, in order and on the caller's goroutine. After an error the
+// Decode hands the input's blocks to emit, in order and one at a time, but perhaps while the body is being read. After an error the
 // whole input is unusable, the blocks already handed over included. An error of emit is returned as it is.
 func (d *Decoder) Decode(ctx context.Context, body io.Reader, emit func(Block) error) error {
 	in, err := openInput(ctx, body, &d.options)

@@ -159,7 +159,7 @@ func (s *sampler) sampleCSV(ctx context.Context, recorded *recorder, options Opt
 	}
 	defer in.Close()
 	reader := textReader{source: in}
-	text, err := reader.head(nil, options.Encoding)
+	text, err := reader.head(nil, headBytes, options.Encoding)
 	if err != nil {
 		return err
 	}

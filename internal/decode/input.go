@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"runtime"
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
@@ -74,7 +73,7 @@ func (in *input) Read(buffer []byte) (int, error) {
 }
 
 // steadyBytes is about what an input of any length takes: its pieces, their rows, and a row group on its way to a file.
-var steadyBytes = int64(min(runtime.GOMAXPROCS(0), mostWorkers)+2)*3*headBytes + 16<<20
+var steadyBytes = int64(workers()+2)*3*headBytes + 16<<20
 
 // memory guesses what has been taken for the input so far.
 func (in *input) memory() int64 {
@@ -132,8 +131,8 @@ func (t *textReader) fill(buffer []byte, size int) ([]byte, error) {
 }
 
 // head reads the first piece of text, of which the buffer may have the start. Plain UTF-8, the usual case, is not copied through a decoder.
-func (t *textReader) head(buffer []byte, encoding string) ([]byte, error) {
-	buffer, err := t.fill(buffer, headBytes)
+func (t *textReader) head(buffer []byte, size int, encoding string) ([]byte, error) {
+	buffer, err := t.fill(buffer, size)
 	if err != nil || len(buffer) == 0 {
 		return buffer, err
 	}
@@ -147,7 +146,7 @@ func (t *textReader) head(buffer []byte, encoding string) ([]byte, error) {
 			raw = io.MultiReader(raw, t.source)
 		}
 		*t = textReader{source: transform.NewReader(raw, unicode.BOMOverride(fallback))}
-		if buffer, err = t.fill(buffer[:0], headBytes); err != nil {
+		if buffer, err = t.fill(buffer[:0], size); err != nil {
 			return nil, err
 		}
 	}

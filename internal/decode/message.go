@@ -147,9 +147,9 @@ type messageRun struct {
 	rows      *batch.Batch
 	attribute []byte
 	avro      *avroMessages
-	// isJSON allows addPlain. Ahead is the next messages as lines, and aheadIsUTF8 holds for them all.
-	isJSON, aheadIsUTF8 bool
-	ahead               []byte
+	// isJSON allows addPlain. Ahead is the next messages as lines.
+	isJSON bool
+	ahead  []byte
 }
 
 func (plan *messagePlan) start(attributes []Attribute) *messageRun {
@@ -176,21 +176,21 @@ func (run *messageRun) clear() {
 const aheadBytes = 16 << 10
 
 // addPlain stores a message that is just a JSON object which needs no care, or else leaves no trace. It is given every
-// message in turn, and copies many at once, which is quicker than to pad and check each.
+// message in turn, and copies many at once, which is quicker than to pad each.
 func (run *messageRun) addPlain(values [][]byte, index int) bool {
 	length := len(values[index])
 	if !run.isJSON || length > MaxRecordBytes {
 		return false
 	}
-	if len(run.ahead) <= len(wordOfSpace) {
+	if len(run.ahead) <= len(padding) {
 		run.buffer = run.buffer[:0]
 		for i := index; i < len(values) && len(run.buffer) < aheadBytes && len(values[i]) <= MaxRecordBytes; i++ {
 			run.buffer = append(append(run.buffer, values[i]...), '\n')
 		}
-		run.buffer = append(run.buffer, wordOfSpace...)
-		run.ahead, run.aheadIsUTF8 = run.buffer, utf8.Valid(run.buffer)
+		run.buffer = append(run.buffer, padding...)
+		run.ahead = run.buffer
 	}
-	run.text, run.ahead, run.validUTF8 = run.ahead[:length+1+len(wordOfSpace)], run.ahead[length+1:], run.aheadIsUTF8
+	run.text, run.ahead, run.validUTF8 = run.ahead[:length+1+len(padding)], run.ahead[length+1:], false
 	if run.text[0] != '{' || run.quickRecord(0) != length+1 || run.storeAttributes(index) != nil {
 		run.rows.Truncate(run.count)
 		return false

@@ -2,7 +2,6 @@ package decode
 
 import (
 	"bytes"
-	"sync"
 	"unicode/utf8"
 
 	"github.com/freshetdb/freshet/internal/batch"
@@ -11,8 +10,10 @@ import (
 )
 
 const (
-	// headBytes is the size of the first piece, in which the shape of the input is found, and of the rest.
+	// headBytes is how much of CSV is looked at to find its shape.
 	headBytes = 1 << 20
+	// usualPieceBytes of text stay in a core's own cache, with their rows, until those are encoded.
+	usualPieceBytes = 256 << 10
 
 	// A block ends early past these, since short records can stand for many NULLs, keys or causes.
 	mostBlockCells   = 1 << 20
@@ -41,9 +42,7 @@ const (
 type piece struct {
 	*Decoder
 	dialect
-	buffer   []byte
-	working  sync.WaitGroup
-	panicked any
+	buffer []byte
 
 	text      []byte
 	final     bool // nothing follows the text
@@ -93,25 +92,17 @@ func (d *Decoder) newPiece() *piece {
 }
 
 func (p *piece) release() {
-	p.working.Wait()
-	if p.panicked == nil && len(p.text) <= 2*headBytes { // a piece that grew for a huge record is left to the collector
+	if len(p.text) <= 2*headBytes { // a piece that grew for a huge record is left to the collector
 		clear(p.block.Rejects)
 		p.text = nil
 		p.pieces.Put(p)
 	}
 }
 
-// startAside starts on the buffer in a worker. A panic there must fail one input, not the server.
-func (p *piece) startAside() {
-	p.working.Go(func() {
-		defer func() { p.panicked = recover() }()
-		p.start(p.buffer, p.guess)
-	})
-}
-
 // start reads the first block of a text.
 func (p *piece) start(text []byte, inArray bool) {
-	p.text, p.validUTF8, p.inArray, p.used = text, utf8.Valid(text), inArray, 0
+	// JSON is checked a record at a time, since most records show themselves to be ASCII as they are read.
+	p.text, p.validUTF8, p.inArray, p.used = text, (p.csv != nil || p.isFramed()) && utf8.Valid(text), inArray, 0
 	p.read()
 }
 

@@ -2,18 +2,15 @@ package decode
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"io"
-	"runtime"
 	"sync"
 
 	"github.com/freshetdb/freshet/internal/decode/jsontext"
 	"github.com/freshetdb/freshet/internal/fault"
 	"github.com/freshetdb/freshet/internal/room"
 )
-
-// mostWorkers bounds the pieces in memory on a large machine, where one reader cannot feed more.
-const mostWorkers = 16
 
 // pipeline decodes one text input.
 //
@@ -46,7 +43,7 @@ func (d *Decoder) decodeText(ctx context.Context, source io.Reader, encoding str
 	if err != nil {
 		return err
 	}
-	if first.buffer, err = text.head(first.buffer, encoding); err != nil {
+	if first.buffer, err = text.head(first.buffer, d.headBytes(), encoding); err != nil {
 		return err
 	}
 	pipe := pipeline{ctx: ctx, emit: emit, dialect: dialect{lineEnd: lineEndOf(first.buffer)}, line: 1}
@@ -57,6 +54,14 @@ func (d *Decoder) decodeText(ctx context.Context, source io.Reader, encoding str
 		first.buffer = append(first.buffer[:0], first.buffer[pipe.csv.start:]...)
 	}
 	return pipe.run(&text, first)
+}
+
+// headBytes is how much is read before any is decoded.
+func (d *Decoder) headBytes() int {
+	if d.options.Format == formatCSV {
+		return headBytes
+	}
+	return usualPieceBytes
 }
 
 // leads carry the first bytes of inputs.
@@ -78,48 +83,26 @@ func (d *Decoder) firstPiece(ctx context.Context, text *textReader) (*piece, err
 }
 
 // run decodes what is in a piece's buffer and then the rest of the text. It releases the piece.
-func (pipe *pipeline) run(text *textReader, next *piece) (err error) {
-	d := next.Decoder
-	var queue []*piece
-	defer func() {
-		next.release()
-		for _, p := range queue {
-			p.release()
-		}
-	}()
-	guess := pipe.inArray
+func (pipe *pipeline) run(text *textReader, next *piece) error {
+	d, guess, hands := next.Decoder, pipe.inArray, crew{}
 	array := guess || pipe.csv == nil && !d.isFramed() && jsontext.At(next.buffer, jsontext.Space(next.buffer, 0)) == '['
 	for !text.ended || len(next.buffer) > d.pieceBytes {
 		p := next
 		cut := pipe.cut(p, array)
-		next, queue = d.newPiece(), append(queue, p)
+		next = d.newPiece()
 		next.buffer, p.buffer = append(next.buffer[:0], p.buffer[cut:]...), p.buffer[:cut]
 		p.dialect, p.final, p.guess, guess = pipe.dialect, false, guess, array
-		p.startAside()
-		if len(queue) > min(runtime.GOMAXPROCS(0), mostWorkers) {
-			if err := pipe.deliver(queue[0], false); err != nil {
-				return err
-			}
-			queue[0].release()
-			queue = append(queue[:0], queue[1:]...)
+		err := hands.take(pipe, p)
+		if err == nil {
+			next.buffer, err = text.fill(next.buffer, d.pieceBytes)
 		}
-		if next.buffer, err = text.fill(next.buffer, d.pieceBytes); err != nil {
-			return err
+		if err != nil {
+			next.release()
+			return cmp.Or(hands.latest().await(), err)
 		}
 	}
-	last := next
-	last.dialect, last.final, last.bounded, last.guess = pipe.dialect, !pipe.growing, false, guess
-	if len(queue) == 0 {
-		last.start(last.buffer, guess)
-	} else {
-		last.startAside()
-	}
-	for _, p := range queue {
-		if err := pipe.deliver(p, false); err != nil {
-			return err
-		}
-	}
-	return pipe.deliver(last, true)
+	next.dialect, next.final, next.bounded, next.guess = pipe.dialect, !pipe.growing, false, guess
+	return pipe.work(next, hands.latest(), true)
 }
 
 // readHeader learns the layout of CSV from the start of its text, with the help of an idle piece.
@@ -153,9 +136,6 @@ func (pipe *pipeline) cut(p *piece, array bool) (end int) {
 }
 
 func (pipe *pipeline) deliver(p *piece, last bool) error {
-	if p.working.Wait(); p.panicked != nil {
-		return fault.New(fault.Internal, "decoding failed after line %d: %v", pipe.line, p.panicked)
-	}
 	if err := pipe.ctx.Err(); err != nil {
 		return err
 	}

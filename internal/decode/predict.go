@@ -3,7 +3,6 @@ package decode
 import (
 	"bytes"
 	"encoding/binary"
-	"math/bits"
 
 	"github.com/freshetdb/freshet/internal/batch"
 	"github.com/freshetdb/freshet/internal/decode/jsontext"
@@ -17,10 +16,12 @@ const (
 
 // jsonReader is what a piece has learned of the names in JSON records, and of their order.
 type jsonReader struct {
-	root    *key
-	spare   int // how many more keys may be learned
-	record  uint64
-	filled  int // how many columns the record has given values
+	root   *key
+	spare  int // how many more keys may be learned
+	record uint64
+	filled int // how many columns the record has given values
+	// ascii says that the record so far is known to be ASCII, or names of columns.
+	ascii   bool
 	choices []choice
 	padded  []byte
 }
@@ -56,10 +57,10 @@ func (r *jsonReader) prepare(d *Decoder) {
 // leaving part of a row, if the record needs care.
 func (p *piece) quickRecord(start int) int {
 	r := &p.json
-	r.record, r.filled = r.record+1, 0
+	r.record, r.filled, r.ascii = r.record+1, 0, true
 	extraStart := len(p.extra.Bytes)
 	end := p.quickObject(r.root, start, 1)
-	if end == 0 || !p.storable(start, end) {
+	if end == 0 || end-start > MaxRecordBytes || !r.ascii && !p.storable(start, end) {
 		return 0
 	}
 	for i := 0; r.filled < len(p.targets); i++ {
@@ -107,7 +108,13 @@ func (p *piece) quickObject(parent *key, i, depth int) int {
 			p.json.filled++
 			switch first := jsontext.At(text, i); {
 			case first == '"' && into.isText:
-				end = quickString(into.values, text, i)
+				c := into.values
+				if n := jsontext.CopyASCII(c.Bytes[len(c.Bytes):cap(c.Bytes)], text[i+1:]); jsontext.At(text, i+1+n) == '"' {
+					c.Bytes = c.Bytes[:len(c.Bytes)+n]
+					c.Ends, end = append(c.Ends, uint32(len(c.Bytes))), i+n+2
+				} else {
+					end = p.otherString(c, i, n)
+				}
 			case first == 'n':
 				if !into.notNull && i+4 <= len(text) && string(text[i:i+4]) == "null" {
 					into.values.AppendNull()
@@ -194,7 +201,7 @@ func (p *piece) learn(parent *key, quotedName []byte) *key {
 
 // anyValue stores a value however it is spelled, and returns where it ends, or 0.
 func (p *piece) anyValue(k *key, i, depth int) int {
-	if k.field != nil && jsontext.At(p.text, i) == '{' {
+	if p.json.ascii = false; k.field != nil && jsontext.At(p.text, i) == '{' {
 		start := len(p.extra.Bytes)
 		p.extra.Bytes = append(p.extra.Bytes, k.name...)
 		end := p.quickObject(k, i, depth+1)
@@ -223,32 +230,10 @@ func (p *piece) anyValue(k *key, i, depth int) int {
 	return end
 }
 
-// quickString appends the string at text[i] and returns where it ends, or 0. It copies two words as it
-// scans them, which for short strings is quicker than finding the end first.
-func quickString(c *batch.Column, text []byte, i int) int {
-	rest, room := text[i+1:], c.Bytes[len(c.Bytes):cap(c.Bytes)]
-	if len(rest) >= 16 && len(room) >= 16 {
-		*(*[16]byte)(room) = [16]byte(rest)
-		n := bits.TrailingZeros64(jsontext.Special(binary.LittleEndian.Uint64(rest))) >> 3
-		if n == 8 {
-			n += bits.TrailingZeros64(jsontext.Special(binary.LittleEndian.Uint64(rest[8:]))) >> 3
-		}
-		if n < 16 && rest[n] == '"' {
-			c.Bytes = c.Bytes[:len(c.Bytes)+n]
-			c.Ends = append(c.Ends, uint32(len(c.Bytes)))
-			return i + n + 2
-		}
-	}
-	return longString(c, text, i)
-}
-
-func longString(c *batch.Column, text []byte, i int) int {
-	rest := text[i+1:]
-	if n := bytes.IndexByte(rest, '"'); n >= 0 && jsontext.IsPlain(rest[:n]) {
-		c.AppendString(rest[:n])
-		return i + n + 2
-	}
-	unquoted, end, err := jsontext.Unquote(c.Bytes, text, i)
+// otherString appends a string of which the first bytes are known to be ASCII, and have been copied. It returns where it ends, or 0.
+func (p *piece) otherString(c *batch.Column, i, copied int) int {
+	p.json.ascii = false
+	unquoted, end, err := jsontext.Unquote(c.Bytes[:len(c.Bytes)+copied], p.text, i+copied)
 	if err != nil {
 		return 0
 	}

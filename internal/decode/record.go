@@ -130,8 +130,8 @@ func (p *piece) storeRecord() *flaw {
 	}
 }
 
-// wordOfSpace follows a record, since the quick readers load whole words and would give up on its last value.
-const wordOfSpace = "\n       "
+// padding follows a record, since the quick readers load up to 32 bytes at once and would give up on its last values.
+const padding = "\n                               "
 
 func (p *piece) storeJSONRecord() *flaw {
 	text := p.text
@@ -139,7 +139,7 @@ func (p *piece) storeJSONRecord() *flaw {
 	if jsontext.At(text, start) != '{' {
 		return flawNotObject
 	}
-	p.json.padded = append(append(p.json.padded[:0], text...), wordOfSpace...)
+	p.json.padded = append(append(p.json.padded[:0], text...), padding...)
 	p.text = p.json.padded
 	next := p.quickRecord(start)
 	if p.text = text; next > len(text) || next > 0 && jsontext.Space(text, next) == len(text) {

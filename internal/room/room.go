@@ -4,6 +4,7 @@ package room
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/freshetdb/freshet/internal/fault"
@@ -39,11 +40,11 @@ func NewBudget(what string, bytes int64) *Budget {
 	return &Budget{what: what, limit: bytes, freed: make(chan struct{})}
 }
 
-// Claim is one piece of work's part of a budget. It is for one goroutine at a time.
+// Claim is one piece of work's part of a budget.
 type Claim struct {
 	*Budget
-	// bytes is changed under mu, and only by the claim's goroutine.
-	bytes int64
+	// bytes is changed under mu.
+	bytes atomic.Int64
 }
 
 // Open starts a claim with nothing.
@@ -51,7 +52,7 @@ func (b *Budget) Open() *Claim { return &Claim{Budget: b} }
 
 type claimKey struct{}
 
-// Claim returns the context in which one goroutine's Need draws on the budget, until release.
+// Claim returns the context in which Need draws on the budget, until release.
 func (b *Budget) Claim(ctx context.Context) (_ context.Context, release func()) {
 	c := b.Open()
 	return context.WithValue(ctx, claimKey{}, c), c.Release
@@ -71,7 +72,7 @@ func Need(ctx context.Context, bytes int64) error {
 // InTheWay reports whether the context has a large claim, and another has been refused since some time.
 func InTheWay(ctx context.Context, since time.Time) bool {
 	c, has := ctx.Value(claimKey{}).(*Claim)
-	if !has || c.bytes <= smallBytes {
+	if !has || c.bytes.Load() <= smallBytes {
 		return false
 	}
 	c.mu.Lock()
@@ -86,7 +87,7 @@ func (c *Claim) Need(ctx context.Context, bytes int64) error { return c.wait(ctx
 func (c *Claim) Await(ctx context.Context, bytes int64) error { return c.wait(ctx, bytes, false) }
 
 func (c *Claim) wait(ctx context.Context, bytes int64, givesUp bool) error {
-	if bytes <= max(c.bytes, freeBytes) {
+	if bytes <= max(c.bytes.Load(), freeBytes) {
 		return nil
 	}
 	var giveUp <-chan time.Time
@@ -121,24 +122,27 @@ func limitFor(bytes, limit int64) int64 {
 func (c *Claim) raise(bytes int64) <-chan struct{} {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	limit := limitFor(bytes, c.limit)
-	if c.leader == nil && c.used-c.bytes+bytes > limit {
+	limit, had := limitFor(bytes, c.limit), c.bytes.Load()
+	if bytes <= had {
+		return nil
+	}
+	if c.leader == nil && c.used-had+bytes > limit {
 		c.leader = c
-		c.used -= c.bytes
+		c.used -= had
 	}
 	if c.leader != c {
-		if c.used-c.bytes+bytes > limit {
+		if c.used-had+bytes > limit {
 			return c.freed
 		}
-		c.used += bytes - c.bytes
+		c.used += bytes - had
 	}
-	c.bytes = bytes
+	c.bytes.Store(bytes)
 	return nil
 }
 
 // Release gives all back. The claim can be raised again.
 func (c *Claim) Release() {
-	if c.bytes == 0 {
+	if c.bytes.Load() == 0 {
 		return
 	}
 	c.mu.Lock()
@@ -146,9 +150,9 @@ func (c *Claim) Release() {
 	if c.leader == c {
 		c.leader = nil
 	} else {
-		c.used -= c.bytes
+		c.used -= c.bytes.Load()
 	}
-	c.bytes = 0
+	c.bytes.Store(0)
 	close(c.freed)
 	c.freed = make(chan struct{})
 }

@@ -100,6 +100,12 @@ func (c *chunk) addText(e *encoder, column *batch.Column, last bool) error {
 		return err
 	}
 	c.noteText(values)
+	if c.meta.TotalCompressedSize > 0 && c.meta.Codec == format.Uncompressed { // so the text is copied only once
+		size := len(e.page) + 4*values.Len() + values.Start(values.Len())
+		err := c.addHeader(c.dataHeader(format.Plain, levels, values.Len()), size, size)
+		c.pages = appendTexts(append(c.pages, e.page...), values, 0, values.Len())
+		return err
+	}
 	e.page = appendPlain(e.page, values, 0, values.Len())
 	return c.addData(e, values, format.Plain, levels, values.Len())
 }
@@ -194,6 +200,11 @@ func (c *chunk) addIndexed(e *encoder, d *dictionary, levels int) error {
 
 // addData adds the encoder's page, which has so many levels and so many values that are not NULL.
 func (c *chunk) addData(e *encoder, values *batch.Column, encoding format.Encoding, levels, present int) error {
+	return c.addPage(e, values, c.dataHeader(encoding, levels, present), e.page)
+}
+
+// dataHeader also counts the page's values.
+func (c *chunk) dataHeader(encoding format.Encoding, levels, present int) format.PageHeader {
 	for _, used := range []format.Encoding{format.RLE, encoding} {
 		if !slices.Contains(c.meta.Encoding, used) {
 			c.meta.Encoding = append(c.meta.Encoding, used)
@@ -205,7 +216,7 @@ func (c *chunk) addData(e *encoder, values *batch.Column, encoding format.Encodi
 		NumValues: int32(levels), Encoding: encoding, DefinitionLevelEncoding: format.RLE, RepetitionLevelEncoding: format.RLE,
 		Statistics: format.Statistics{NullCount: int64(levels - present)},
 	}
-	return c.addPage(e, values, format.PageHeader{Type: format.DataPage, DataPageHeader: thrift.New(header)}, e.page)
+	return format.PageHeader{Type: format.DataPage, DataPageHeader: thrift.New(header)}
 }
 
 // codec spares the write path from compressing numbers, which their encodings leave little to take from,
@@ -243,11 +254,18 @@ func (c *chunk) addPage(e *encoder, values *batch.Column, header format.PageHead
 		e.packed = zstandard.EncodeAll(body, e.packed[:0])
 		stored = e.packed
 	}
-	header.UncompressedPageSize, header.CompressedPageSize = int32(len(body)), int32(len(stored))
+	err := c.addHeader(header, len(body), len(stored))
+	c.pages = append(c.pages, stored...)
+	return err
+}
+
+// addHeader begins a page, of some size before and after it is compressed.
+func (c *chunk) addHeader(header format.PageHeader, size, stored int) error {
+	header.UncompressedPageSize, header.CompressedPageSize = int32(size), int32(stored)
 	encoded, err := thrift.Marshal(new(thrift.CompactProtocol), &header)
-	c.pages = append(append(c.pages, encoded...), stored...)
-	c.meta.TotalUncompressedSize += int64(len(encoded) + len(body))
-	c.meta.TotalCompressedSize += int64(len(encoded) + len(stored))
+	c.pages = append(c.pages, encoded...)
+	c.meta.TotalUncompressedSize += int64(len(encoded) + size)
+	c.meta.TotalCompressedSize += int64(len(encoded) + stored)
 	return err
 }
 

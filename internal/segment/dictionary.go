@@ -14,7 +14,7 @@ import (
 
 const (
 	firstSlots  = 1 << 10
-	mostEntries = 1 << 16
+	mostEntries = 1<<16 - 1
 	// fewEntries is the most that is worth looking up where other encodings are cheap.
 	fewEntries = 256
 	// trialRows is when a column that has hardly repeated itself is given up.
@@ -28,8 +28,8 @@ const (
 
 // dictionary numbers a column's distinct values.
 type dictionary struct {
-	// slots is an open hash table of entry numbers, counted from 1. It is at most a quarter full.
-	slots []int32
+	// slots is an open hash table of keys, each with its entry's number, so that a lookup reads one line of memory.
+	slots []key
 
 	entries *batch.Column
 	keys    []key
@@ -38,13 +38,23 @@ type dictionary struct {
 	warmed uint64
 }
 
-// key is a number's bits, a short text with its length, or a long text's hash.
+// key is a number's bits, a short text with its length, or a long text's hash. In a slot, its top bits number an entry, from 1.
 type key struct{ low, high uint64 }
 
 const (
-	longestKey = 15
-	hashed     = math.MaxUint64
+	longestKey  = 13
+	lengthShift = 40
+	entryShift  = 48
+	hashed      = 0xff << lengthShift
 )
+
+func (k key) entry() int32 { return int32(k.high >> entryShift) }
+
+func (k key) numbered(entry int) key { return key{k.low, k.high | uint64(entry)<<entryShift} }
+
+func (k key) differs(other key) bool {
+	return (k.low^other.low)|(k.high^other.high)<<(64-entryShift) != 0
+}
 
 // keyMasks keeps the first so many bytes of a key.
 var keyMasks = func() (masks [longestKey + 1]key) {
@@ -75,10 +85,10 @@ func (d *dictionary) index(size int) {
 	mask := uint32(size - 1)
 	for i, k := range d.keys {
 		slot := k.hash() & mask
-		for d.slots[slot] != 0 {
+		for d.slots[slot].entry() != 0 {
 			slot = (slot + 1) & mask
 		}
-		d.slots[slot] = int32(i + 1)
+		d.slots[slot] = k.numbered(i + 1)
 	}
 }
 
@@ -111,7 +121,11 @@ func (d *dictionary) admit(values *batch.Column, row, seen int, k key, slot uint
 		d.entries.AppendRange(values, row, row+1)
 	}
 	d.keys = append(d.keys, k)
-	if d.slots[slot] = int32(len(d.keys)); 4*len(d.keys) > len(d.slots) {
+	d.slots[slot] = k.numbered(len(d.keys))
+	// A small table is kept sparse, for fewer collisions, and a large one dense, for the cache.
+	if 2*len(d.keys) > len(d.slots) {
+		d.index(2 * len(d.slots))
+	} else if 4*len(d.keys) > len(d.slots) && len(d.keys) < cachedEntries {
 		d.index(4 * len(d.slots))
 	}
 	return int32(len(d.keys))
@@ -129,11 +143,10 @@ func (d *dictionary) buildNumbers(values *batch.Column, most int) bool {
 		}
 		mask := uint32(len(d.slots) - 1)
 		slot := k.hash() & mask
-		entry := d.slots[slot]
-		for entry != 0 && d.keys[entry-1].low != k.low {
+		for d.slots[slot].low != k.low && d.slots[slot].entry() != 0 {
 			slot = (slot + 1) & mask
-			entry = d.slots[slot]
 		}
+		entry := d.slots[slot].entry()
 		if entry == 0 {
 			if entry = d.admit(values, row, row, k, slot, most); entry == 0 {
 				return false
@@ -162,10 +175,10 @@ func (d *dictionary) addStrings(values *batch.Column, last bool) bool {
 		for i, k := range keys {
 			mask := uint32(len(d.slots) - 1)
 			slot := k.hash() & mask
-			entry := d.slots[slot]
-			for entry != 0 && (d.keys[entry-1] != k || k.high == hashed && !bytes.Equal(d.entries.String(int(entry-1)), values.String(from+i))) {
+			entry := d.slots[slot].entry()
+			for entry != 0 && (d.slots[slot].differs(k) || k.high == hashed && !bytes.Equal(d.entries.String(int(entry-1)), values.String(from+i))) {
 				slot = (slot + 1) & mask
-				entry = d.slots[slot]
+				entry = d.slots[slot].entry()
 			}
 			if entry == 0 {
 				if entry = d.admit(values, from+i, seen+from+i, k, slot, most); entry == 0 {
@@ -186,13 +199,13 @@ func makeKeys(keys []key, values *batch.Column, from int) {
 		if length := end - start; length <= longestKey {
 			// Two masked loads cost far less than a hash and a comparison.
 			ahead := values.Bytes[start:]
-			if len(ahead) <= longestKey {
-				var padded [longestKey + 1]byte
+			if len(ahead) < 16 {
+				var padded [16]byte
 				copy(padded[:], ahead)
 				ahead = padded[:]
 			}
 			mask := keyMasks[length]
-			keys[i] = key{binary.LittleEndian.Uint64(ahead) & mask.low, binary.LittleEndian.Uint64(ahead[8:])&mask.high | uint64(length)<<56}
+			keys[i] = key{binary.LittleEndian.Uint64(ahead) & mask.low, binary.LittleEndian.Uint64(ahead[8:])&mask.high | uint64(length)<<lengthShift}
 		} else {
 			keys[i] = key{xxh3.Hash(values.Bytes[start:end]), hashed}
 		}
@@ -203,10 +216,14 @@ func makeKeys(keys []key, values *batch.Column, from int) {
 // warm reads what looking up some keys will. With no branch on what they find, the reads wait for memory together.
 func (d *dictionary) warm(keys []key) {
 	var entries [lookAhead]int32
+	var kinds, sum uint64
+	slots, ends, text := d.slots, d.entries.Ends, d.entries.Bytes
 	for i, k := range keys {
-		entries[i] = max(d.slots[k.hash()&uint32(len(d.slots)-1)], 1) - 1
+		entries[i], kinds = slots[k.hash()&uint32(len(slots)-1)].entry(), kinds|k.high
 	}
-	for _, entry := range entries[:len(keys)] {
-		d.warmed += d.keys[entry].low + uint64(d.entries.Bytes[max(d.entries.Ends[entry], 1)-1])
+	for i := 0; kinds&hashed == hashed && i < len(keys); i++ {
+		start, end := ends[max(entries[i], 2)-2], ends[max(entries[i], 2)-1]
+		sum += uint64(text[min(start, end-1)]) + uint64(text[(start+end-1)/2]) + uint64(text[end-1])
 	}
+	d.warmed += sum + uint64(entries[0])
 }

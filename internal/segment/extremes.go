@@ -122,9 +122,13 @@ func findExtremes(values *batch.Column) (low, high int) {
 func extremeStrings(values *batch.Column) (low, high int) {
 	least, greatest := values.String(0), values.String(0)
 	leastStart, greatestStart := startOf(least), startOf(greatest)
-	for row := range values.Len() {
-		value := values.String(row)
+	var from uint32
+	for row, end := range values.Ends {
+		value := values.Bytes[from:end]
 		start := startOf(value)
+		if from = end; start > leastStart && start < greatestStart {
+			continue
+		}
 		if start <= leastStart && bytes.Compare(value, least) < 0 {
 			low, least, leastStart = row, value, start
 		}

@@ -12,6 +12,9 @@ import (
 
 // appendPlain appends rows [from, to) in Parquet's plain encoding.
 func appendPlain(out []byte, values *batch.Column, from, to int) []byte {
+	if values.Layout == batch.Strings {
+		return appendTexts(out, values, from, to)
+	}
 	physical := physicalType(values.Type)
 	if physical == format.Double {
 		out = slices.Grow(out, 8*(to-from))
@@ -22,9 +25,6 @@ func appendPlain(out []byte, values *batch.Column, from, to int) []byte {
 	}
 	for row := from; row < to; row++ {
 		switch {
-		case values.Layout == batch.Strings:
-			text := values.String(row)
-			out = append(binary.LittleEndian.AppendUint32(out, uint32(len(text))), text...)
 		case physical == format.Boolean:
 			if (row-from)%8 == 0 {
 				out = append(out, 0)
@@ -42,6 +42,15 @@ func appendPlain(out []byte, values *batch.Column, from, to int) []byte {
 			digits := values.Wides[row].Append(nil)
 			out = append(binary.LittleEndian.AppendUint32(out, uint32(len(digits))), digits...)
 		}
+	}
+	return out
+}
+
+func appendTexts(out []byte, values *batch.Column, from, to int) []byte {
+	start, text := uint32(values.Start(from)), values.Bytes
+	out = slices.Grow(out, 4*(to-from)+values.Start(to)-int(start))
+	for _, end := range values.Ends[from:to] {
+		out, start = append(binary.LittleEndian.AppendUint32(out, end-start), text[start:end]...), end
 	}
 	return out
 }

@@ -38,6 +38,9 @@ const (
 // usualShrinkage is about how many times smaller rows are in a file than in a batch.
 const usualShrinkage = 4
 
+// blockBytes aligns writes, since adding to a part of the system's cache that is being synced waits for the disk.
+const blockBytes = 256 << 10
+
 const magic = "PAR1"
 
 // Writer writes one file.
@@ -80,10 +83,11 @@ func NewWriter(out io.Writer, columns []schema.Column, effort Effort) *Writer {
 // Write adds rows, and does not keep them.
 func (w *Writer) Write(rows *batch.Batch) error {
 	size := rows.Size()
+	cores := coresFor(size, runtime.GOMAXPROCS(0)/2) // the others are making the next rows
 	step := max(1, min(groupRows, int(int64(rows.Len())*groupBytes/int64(4*size+1))))
 	for from := 0; from < rows.Len(); {
 		to := min(rows.Len(), from+step, from+groupRows-w.rows)
-		err := w.eachChunk(size >= pageBytes, func(i int, e *encoder) error { return w.chunks[i].add(e, rows.Columns[i], from, to) })
+		err := w.eachChunk(cores, func(i int, e *encoder) error { return w.chunks[i].add(e, rows.Columns[i], from, to) })
 		if err != nil {
 			return err
 		}
@@ -107,8 +111,15 @@ func (w *Writer) held() (bytes int) {
 	return bytes
 }
 
-// eachChunk shares work among the cores, if it is large.
-func (w *Writer) eachChunk(large bool, work func(int, *encoder) error) error {
+// coresFor is how many of some cores are worth sharing the work on so many bytes.
+func coresFor(bytes, cores int) int {
+	if bytes < 4*pageBytes {
+		return 1
+	}
+	return cores
+}
+
+func (w *Writer) eachChunk(cores int, work func(int, *encoder) error) error {
 	var next atomic.Int64
 	take := func() error {
 		e := encoders.Get().(*encoder)
@@ -121,7 +132,7 @@ func (w *Writer) eachChunk(large bool, work func(int, *encoder) error) error {
 		return nil
 	}
 	var helpers errgroup.Group
-	for n := 1; large && n < min(runtime.GOMAXPROCS(0)/2, len(w.chunks)); n++ {
+	for n := 1; n < min(cores, len(w.chunks)); n++ {
 		helpers.Go(take)
 	}
 	return errors.Join(take(), helpers.Wait())
@@ -154,35 +165,40 @@ func (w *Writer) lead() error {
 		}
 		w.leader = largest
 	}
-	return w.drain(w.leader)
+	end := w.next() + int64(len(w.leader.pages))
+	return w.drain(w.leader, len(w.leader.pages)-int(end%blockBytes))
 }
 
-func (w *Writer) drain(c *chunk) error {
-	if len(c.pages) == 0 {
+// next is where the next page goes.
+func (w *Writer) next() int64 { return max(w.offset, int64(len(magic))) }
+
+// drain writes the first bytes of a chunk's pages.
+func (w *Writer) drain(c *chunk, bytes int) error {
+	if bytes <= 0 {
 		return nil
 	}
 	if c.start == 0 {
-		c.start = max(w.offset, int64(len(magic)))
+		c.start = w.next()
 	}
-	pages := c.pages
-	c.pages = pages[:0]
-	return w.emit(pages)
+	err := w.emit(c.pages[:bytes])
+	c.pages = append(c.pages[:0], c.pages[bytes:]...)
+	return err
 }
 
 func (w *Writer) flush() error {
 	if w.rows == 0 {
 		return nil
 	}
-	err := w.eachChunk(w.bytes >= pageBytes, func(i int, e *encoder) error { return w.chunks[i].finish(e) })
+	err := w.eachChunk(coresFor(w.bytes, runtime.GOMAXPROCS(0)), func(i int, e *encoder) error { return w.chunks[i].finish(e) })
 	if err == nil && w.leader != nil {
-		err = w.drain(w.leader)
+		err = w.drain(w.leader, len(w.leader.pages))
 	}
 	if err != nil {
 		return err
 	}
 	group := format.RowGroup{NumRows: int64(w.rows)}
 	for _, c := range w.chunks {
-		if err := w.drain(c); err != nil {
+		if err := w.drain(c, len(c.pages)); err != nil {
 			return err
 		}
 		group.TotalByteSize += c.meta.TotalUncompressedSize

@@ -13,35 +13,29 @@ const (
 	highBits = 0x8080808080808080
 )
 
-// Special sets the high bit of the first quote, backslash or control character among eight bytes.
+// special sets the high bit of the first quote, backslash or control character among eight bytes.
 // Bits above that one mean nothing.
-func Special(word uint64) uint64 {
+func special(word uint64) uint64 {
 	// Flipping bit 1 turns a quote into a space and keeps control characters below it.
 	return ((word ^ lowBits*2 - lowBits*0x21) | (word ^ lowBits*'\\' - lowBits)) &^ word & highBits
 }
 
-// IsPlain reports whether text with no quote in it stands for itself in a string.
-func IsPlain(text []byte) bool {
-	if len(text) < 16 {
-		return plain(text, 0) == len(text)
+// copyWords is CopyASCII for any processor.
+func copyWords(room, text []byte) (n int) {
+	for ; n+8 <= min(len(room), len(text)); n += 8 {
+		word := binary.LittleEndian.Uint64(text[n:])
+		binary.LittleEndian.PutUint64(room[n:], word)
+		if found := special(word) | word&highBits; found != 0 {
+			return n + bits.TrailingZeros64(found)>>3
+		}
 	}
-	// The last words may overlap those before.
-	found := controlsIn((*[16]byte)(text[len(text)-16:]))
-	for rest := text; len(rest) > 16; rest = rest[16:] {
-		found |= controlsIn((*[16]byte)(rest))
-	}
-	return found&highBits == 0 && bytes.IndexByte(text, '\\') < 0
-}
-
-func controlsIn(text *[16]byte) uint64 {
-	first, second := binary.LittleEndian.Uint64(text[:]), binary.LittleEndian.Uint64(text[8:])
-	return (first-lowBits*' ')&^first | (second-lowBits*' ')&^second
+	return n
 }
 
 // plain skips the bytes of a string that stand for themselves.
 func plain(data []byte, i int) int {
 	for ; i+8 <= len(data); i += 8 {
-		if found := Special(binary.LittleEndian.Uint64(data[i:])); found != 0 {
+		if found := special(binary.LittleEndian.Uint64(data[i:])); found != 0 {
 			return i + bits.TrailingZeros64(found)>>3
 		}
 	}
