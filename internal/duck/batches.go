@@ -12,7 +12,7 @@ import (
 
 // NewTable copies a batch into a table. It needs no DB.
 func NewTable(columns []schema.Column, rows *batch.Batch) *Table {
-	t := &Table{}
+	t := &Table{typeUsers: new(users)}
 	for _, column := range columns {
 		s := shapeOfType(column.Type)
 		t.shapes, t.types = append(t.shapes, s), append(t.types, s.logicalType())

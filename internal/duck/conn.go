@@ -62,7 +62,7 @@ func (c Conn) Each(ctx context.Context, sql string, params []Param, use func(*Ta
 }
 
 func (c Conn) each(ctx context.Context, statement capi.PreparedStatement, params []Param, use func(*Table) error) error {
-	return c.execute(ctx, statement, params, func(result *capi.Result) error {
+	return c.execute(ctx, statement, params, capi.PendingPreparedStreaming, func(result *capi.Result) error {
 		for {
 			table, err := collect(ctx, result, eachBytes, false)
 			if err != nil {
@@ -79,7 +79,11 @@ func (c Conn) each(ctx context.Context, statement capi.PreparedStatement, params
 }
 
 func (c Conn) bounded(ctx context.Context, statement capi.PreparedStatement, params []Param, maxBytes int64) (table *Table, err error) {
-	err = c.execute(ctx, statement, params, func(result *capi.Result) error {
+	start := capi.PendingPreparedStreaming
+	if maxBytes == Unbounded { // waiting for the next chunk of a stream, DuckDB spins
+		start = capi.PendingPrepared
+	}
+	err = c.execute(ctx, statement, params, start, func(result *capi.Result) error {
 		if table, err = collect(ctx, result, maxBytes, maxBytes != Unbounded); err != nil || table.bytes <= maxBytes {
 			return err
 		}
@@ -91,12 +95,15 @@ func (c Conn) bounded(ctx context.Context, statement capi.PreparedStatement, par
 	return table, err
 }
 
-func (c Conn) execute(ctx context.Context, statement capi.PreparedStatement, params []Param, read func(*capi.Result) error) error {
+// starter begins a query whose result is either streamed or whole.
+type starter func(capi.PreparedStatement, *capi.PendingResult) capi.State
+
+func (c Conn) execute(ctx context.Context, statement capi.PreparedStatement, params []Param, start starter, read func(*capi.Result) error) error {
 	if err := cmp.Or(ctx.Err(), bind(statement, params)); err != nil {
 		return err
 	}
 	defer c.interruptOn(ctx)()
-	pending, err := launch(ctx, statement)
+	pending, err := launch(ctx, statement, start)
 	if err != nil {
 		return err
 	}
@@ -117,10 +124,10 @@ func (c Conn) execute(ctx context.Context, statement capi.PreparedStatement, par
 const quickFailure, memoryPause, memoryTries = 200 * time.Millisecond, 50 * time.Millisecond, 20
 
 // launch runs a query until its first rows are ready.
-func launch(ctx context.Context, statement capi.PreparedStatement) (pending capi.PendingResult, first error) {
+func launch(ctx context.Context, statement capi.PreparedStatement, start starter) (pending capi.PendingResult, first error) {
 	for range memoryTries {
 		began := time.Now()
-		if capi.PendingPreparedStreaming(statement, &pending) == capi.StateSuccess && await(paceOf(ctx), pending) {
+		if start(statement, &pending) == capi.StateSuccess && await(paceOf(ctx), pending) {
 			return pending, nil
 		}
 		err := explain(ctx, capi.PendingError(pending))

@@ -56,6 +56,13 @@ type integerSet struct{ slots []uint32 }
 // scatter is random so that no values collide on every server.
 var scatter = rand.Uint64()
 
+// scattered hashes a word, well in all of its bits.
+func scattered(word uint64) uint64 {
+	high, low := bits.Mul64(word^scatter, 0x9E3779B97F4A7C15)
+	high, low = bits.Mul64(high^low, 0x9E3779B97F4A7C15)
+	return high ^ low
+}
+
 func (s *integerSet) appendDistinct(kept []int64, values *vector, from, to int) []int64 {
 	start, size := len(kept), 1<<bits.Len(uint(to-from+(to-from)/2))
 	s.slots = slices.Grow(s.slots[:0], size)[:size]
@@ -65,8 +72,7 @@ func (s *integerSet) appendDistinct(kept []int64, values *vector, from, to int) 
 			continue
 		}
 		value := *slot[int64](values.data, row)
-		high, low := bits.Mul64(uint64(value)^scatter, 0x9E3779B97F4A7C15)
-		at := int((high^low)*0x9E3779B97F4A7C15>>32) & (size - 1)
+		at := int(scattered(uint64(value))) & (size - 1)
 		for s.slots[at] != 0 && kept[start+int(s.slots[at])-1] != value {
 			at = (at + 1) & (size - 1)
 		}

@@ -10,7 +10,6 @@ import (
 
 	"github.com/freshetdb/freshet/internal/batch"
 	"github.com/freshetdb/freshet/internal/schema"
-	"github.com/freshetdb/freshet/internal/span"
 )
 
 // Loan lets SQL read rows that Go holds, with no table in DuckDB's catalog. Close it once no query uses it.
@@ -24,8 +23,8 @@ type Loan struct {
 	// fill puts some columns of a chunk into out, and returns its rows.
 	fill    func(out capi.DataChunk, chunk int, columns []int) int
 	release func()
-	// set is what a loan holds instead of rows; see Loans.Contains.
-	set span.Set
+	// test is what a loan holds instead of rows; see Loans.Contains.
+	test func(int64) bool
 	// callback is, likewise, that of LendCallback.
 	callback Callback
 }

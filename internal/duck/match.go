@@ -2,6 +2,7 @@ package duck
 
 import (
 	"encoding/binary"
+	"math/bits"
 	"slices"
 	"strconv"
 	"strings"
@@ -82,6 +83,19 @@ type index struct {
 	first, next []int32
 }
 
+func (x *index) chain(hash uint64) *int32 {
+	at, _ := bits.Mul64(hash, uint64(len(x.first)))
+	return &x.first[at]
+}
+
+// hashKey takes a key that may be one value of eight bytes as a word, which is much quicker.
+func hashKey(key []byte) uint64 {
+	if len(key) == 9 {
+		return scattered(binary.NativeEndian.Uint64(key[1:]))
+	}
+	return xxh3.Hash(key)
+}
+
 type indexes struct {
 	mu   sync.Mutex
 	kept []*index
@@ -100,9 +114,17 @@ func (t *Table) indexBy(columns []int) *index {
 	var key []byte
 	for c, source := range t.chunks {
 		vectors := t.readSome(source, columns)
+		first := &vectors[columns[0]]
+		isWord := len(columns) == 1 && first.bytes == 8
 		for row := range source.rows {
-			key = Row{vectors, row}.AppendKey(key[:0], columns)
-			chain, number := &built.first[xxh3.Hash(key)%uint64(len(built.first))], int32(c*chunkRows+row+1)
+			var hash uint64
+			if isWord && !first.isNull(row) {
+				hash = scattered(*slot[uint64](first.data, row))
+			} else {
+				key = Row{vectors, row}.AppendKey(key[:0], columns)
+				hash = hashKey(key)
+			}
+			chain, number := built.chain(hash), int32(c*chunkRows+row+1)
 			built.next[number], *chain = *chain, number
 		}
 	}
@@ -126,9 +148,7 @@ type Keys struct {
 
 // Matching copies, in order, the rows of some runs that have some keys. Its cost follows the rows that have them.
 func Matching(runs []Run, keys Keys) *Table {
-	// The new table borrows its types, so it shares the one that they belong to.
-	first := runs[0].Table
-	found := &Table{columns: first.columns, shapes: first.shapes, types: first.types, lender: first.Share()}
+	found := emptyLike(runs[0].Table)
 	var rows []capi.SelT
 	var key []byte
 	for _, run := range runs {
@@ -155,7 +175,7 @@ func (r Run) candidates(keys Keys) (numbers []int) {
 	by := r.Table.indexBy(keys.Columns)
 	for key := range keys.Set {
 		// A chain runs backwards, so the rows before the run are never visited.
-		for number := int(by.first[xxh3.HashString(key)%uint64(len(by.first))]); number > r.From*chunkRows; number = int(by.next[number]) {
+		for number := int(*by.chain(hashKey([]byte(key)))); number > r.From*chunkRows; number = int(by.next[number]) {
 			if number <= r.To*chunkRows {
 				numbers = append(numbers, number-1)
 			}
@@ -166,12 +186,13 @@ func (r Run) candidates(keys Keys) (numbers []int) {
 }
 
 func (t *Table) appendRows(source chunk, rows []capi.SelT) {
-	if len(rows) == 0 {
-		return
+	for len(rows) > 0 {
+		if len(t.chunks) == 0 || t.chunks[len(t.chunks)-1].rows == chunkRows {
+			t.chunks = append(t.chunks, chunk{handle: capi.CreateDataChunk(t.types), roomy: true})
+		}
+		last := &t.chunks[len(t.chunks)-1]
+		fit := min(len(rows), chunkRows-last.rows)
+		last.copyRows(source.handle, rows[:fit])
+		t.rows, rows = t.rows+fit, rows[fit:]
 	}
-	if len(t.chunks) == 0 || t.chunks[len(t.chunks)-1].rows+len(rows) > chunkRows {
-		t.chunks = append(t.chunks, chunk{handle: capi.CreateDataChunk(t.types), roomy: true})
-	}
-	t.chunks[len(t.chunks)-1].copyRows(source.handle, rows)
-	t.rows += len(rows)
 }

@@ -16,16 +16,15 @@ import (
 
 // Table is an immutable result in DuckDB's memory. It is freed when Close has been called once more than Share.
 type Table struct {
-	columns []Column
-	shapes  []*shape
-	types   []capi.LogicalType
-	chunks  []chunk
-	rows    int
-	bytes   int64
-	shares  atomic.Int32
-	// lender, if set, is the table that types belongs to.
-	lender  *Table
-	indexes indexes
+	columns   []Column
+	shapes    []*shape
+	types     []capi.LogicalType
+	chunks    []chunk
+	rows      int
+	bytes     int64
+	shares    atomic.Int32
+	typeUsers *users
+	indexes   indexes
 }
 
 type chunk struct {
@@ -57,8 +56,7 @@ func (t *Table) Close() {
 	for i := range t.chunks {
 		capi.DestroyDataChunk(&t.chunks[i].handle)
 	}
-	if t.lender != nil {
-		t.lender.Close()
+	if t.typeUsers.more.Add(-1) >= 0 {
 		return
 	}
 	for i := range t.types {
@@ -124,7 +122,7 @@ func (t *Table) read(handle capi.DataChunk) []vector {
 
 // collect reads a result until it ends or more than maxBytes have been read. If the table is to be kept, it counts against the claim of ctx.
 func collect(ctx context.Context, result *capi.Result, maxBytes int64, kept bool) (*Table, error) {
-	t := &Table{}
+	t := &Table{typeUsers: new(users)}
 	for i := range capi.ColumnCount(result) {
 		logical := capi.ColumnLogicalType(result, i)
 		s := shapeOf(logical)
@@ -155,9 +153,7 @@ func collect(ctx context.Context, result *capi.Result, maxBytes int64, kept bool
 func (t *Table) add(handle capi.DataChunk) {
 	rows := int(capi.DataChunkGetSize(handle))
 	t.rows += rows
-	for _, v := range t.read(handle) {
-		t.bytes += v.size(rows)
-	}
+	t.bytes += t.sizeOf(chunk{handle: handle, rows: rows})
 	if len(t.chunks) == 0 || t.chunks[len(t.chunks)-1].rows+rows > chunkRows {
 		t.chunks = append(t.chunks, chunk{handle: handle, rows: rows})
 		return
@@ -169,6 +165,26 @@ func (t *Table) add(handle capi.DataChunk) {
 		*last = roomy
 	}
 	last.absorb(handle, rows)
+}
+
+func (t *Table) sizeOf(c chunk) (bytes int64) {
+	for _, v := range t.read(c.handle) {
+		bytes += v.size(c.rows)
+	}
+	return bytes
+}
+
+// emptyLike starts a table with the columns of another, and keeps nothing else of it.
+func emptyLike(other *Table) *Table {
+	return &Table{columns: other.columns, shapes: other.shapes, types: other.types, typeUsers: other.typeUsers.join()}
+}
+
+// users counts the tables that have the same types, beyond the first.
+type users struct{ more atomic.Int32 }
+
+func (u *users) join() *users {
+	u.more.Add(1)
+	return u
 }
 
 // absorb moves the rows of another chunk to the end of this one.

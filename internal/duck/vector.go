@@ -1,6 +1,7 @@
 package duck
 
 import (
+	"math/bits"
 	"unsafe"
 
 	capi "github.com/duckdb/duckdb-go-bindings"
@@ -8,8 +9,11 @@ import (
 	"github.com/freshetdb/freshet/internal/batch"
 )
 
-// chunkRows is the most rows that DuckDB moves at once.
-var chunkRows = int(capi.VectorSize())
+// chunkRows is the most rows that DuckDB moves at once, a power of two.
+var (
+	chunkRows = int(capi.VectorSize())
+	chunkBits = uint(bits.TrailingZeros(uint(chunkRows)))
+)
 
 // vector reads a flat DuckDB vector in place.
 type vector struct {

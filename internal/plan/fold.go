@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/freshetdb/freshet/internal/duck"
 	"github.com/freshetdb/freshet/internal/fault"
 	"github.com/freshetdb/freshet/internal/schema"
 	"github.com/freshetdb/freshet/internal/syntax"
@@ -26,6 +27,8 @@ type Fold struct {
 	Keys, States []Column
 	// Sorted is the key by which rows are most likely to be looked for, or -1 if their order matters.
 	Sorted int
+	// Ranking, if set, picks from the rows of partials those that merging them leaves.
+	Ranking *duck.Ranking
 	// Portable is set if another process can plan it.
 	Portable *Portable
 
@@ -143,6 +146,7 @@ func (r *resolved) typeFold(f *Fold, none Rows) error {
 			f.results = append(f.results, column.Plain)
 		}
 	}
+	f.Ranking = f.ranking(columns)
 	return nil
 }
 
@@ -154,15 +158,19 @@ func (f *Fold) keyNames() []string {
 	return names
 }
 
-// rows evaluates the keys and the aggregates' inputs. With numbered, a bucket is given by its number.
+// keyValue, if numbered, gives a bucket by its number.
+func (f *Fold) keyValue(i int, numbered bool) string {
+	if numbered && f.buckets[i] != nil {
+		return f.buckets[i].number()
+	}
+	return shielded(f.keys[i]).SQL()
+}
+
+// rows evaluates the keys and the aggregates' inputs.
 func (f *Fold) rows(source, filter string, numbered bool) string {
 	var values []string
-	for i, key := range f.keys {
-		value := shielded(key).SQL()
-		if numbered && f.buckets[i] != nil {
-			value = f.buckets[i].number()
-		}
-		values = append(values, fmt.Sprintf("%s AS k%d", value, i))
+	for i := range f.keys {
+		values = append(values, fmt.Sprintf("%s AS k%d", f.keyValue(i, numbered), i))
 	}
 	for i, input := range f.inputs {
 		values = append(values, fmt.Sprintf("%s AS x%d", shielded(input).SQL(), i))
@@ -197,42 +205,6 @@ func (f *Fold) EmptySQL() string { return f.SQL(NoRows(f.feed.Columns)) }
 
 // SQL folds a source into a partial. It raises an error if an expression fails on some row.
 func (f *Fold) SQL(source string) string { return f.top.of(f.fold(source, f.guard.plain())) }
-
-// BulkSQL is SQL for many rows. A top ranks them by their keys alone, as sorting them with their texts costs more than a second scan.
-func (f *Fold) BulkSQL(source string) string {
-	if !f.carriesText() {
-		return f.SQL(source)
-	}
-	var ranked []string
-	for i, key := range f.keys {
-		if mentions(f.top.exprs(), keyName(i)) {
-			ranked = append(ranked, shielded(key).SQL()+" AS "+keyName(i))
-		}
-	}
-	winners := f.top.of(fmt.Sprintf("SELECT %s, _id FROM (%s) WHERE %s", strings.Join(ranked, ", "), source, f.guard.plain()))
-	rows := f.fold(fmt.Sprintf("FROM (%s) WHERE _id IN (SELECT _id FROM (%s))", source, winners), f.guard.plain())
-	if f.feed.isStream() {
-		return rows
-	}
-	return f.top.of(rows) // other feeds repeat ids
-}
-
-// carriesText reports whether a partitioned top has text that it does not rank by, and nothing of that kind that could fail.
-func (f *Fold) carriesText() (carries bool) {
-	if f.top == nil || f.Grouped || len(f.top.partition) == 0 {
-		return false
-	}
-	for i, key := range f.keys {
-		if mentions(f.top.exprs(), keyName(i)) {
-			continue
-		}
-		if canFail(key) {
-			return false
-		}
-		carries = carries || f.Keys[i].Type == "VARCHAR"
-	}
-	return carries
-}
 
 // GuardedSQL is SQL, but slower, and leaves out the rows on which an expression fails.
 func (f *Fold) GuardedSQL(source string) string {

@@ -58,23 +58,40 @@ func (f *Fold) merged(ctx context.Context, in Inputs, parts []part, shared bool)
 		merged.extent, merged.poisoned = merged.extent.then(p.extent), append(merged.poisoned, p.poisoned...)
 	}
 	merged.ids, merged.mask = merged.extent.total(), in.mask(merged.extent)
+	toFile := size > f.keeper.largestCached() || merged.base || shared
+	var table *duck.Table
+	var err error
+	switch rows := f.chosen(parts); {
+	case rows == nil:
+		table, err = f.mergeByQuery(ctx, merged, parts, toFile)
+	case toFile:
+		err = f.store(ctx, merged, func(path string) (int64, error) { return f.writeChoice(ctx, rows, path) })
+	default:
+		table = rows.Table()
+	}
+	if err != nil {
+		return nil, placeless(err)
+	}
+	if table != nil {
+		merged.table, _ = f.reside(table)
+		merged.rows = int64(table.Len())
+	}
+	return merged, nil
+}
+
+// mergeByQuery either stores the merged partial or returns its rows.
+func (f *Fold) mergeByQuery(ctx context.Context, merged *partial, parts []part, toFile bool) (*duck.Table, error) {
 	var loans duck.Loans
 	defer loans.Close()
 	rows, err := f.union(ctx, &loans, parts, nil)
 	if err != nil {
 		return nil, err
 	}
-	var table *duck.Table
-	if query := f.Plan.MergeSQL(rows); size > f.keeper.largestCached() || merged.base || shared {
-		err = f.store(ctx, merged, query)
-	} else if table, err = f.keeper.log.DB.Repeat(ctx, f.inTimeOrder(query), nil, duck.Unbounded); err == nil {
-		merged.table, _ = f.reside(table)
-		merged.rows = int64(table.Len())
+	query := f.Plan.MergeSQL(rows)
+	if toFile {
+		return nil, f.store(ctx, merged, func(path string) (int64, error) { return f.write(ctx, query, path) })
 	}
-	if err != nil {
-		return nil, placeless(err)
-	}
-	return merged, nil
+	return f.keeper.log.DB.Repeat(ctx, f.inTimeOrder(query), nil, duck.Unbounded)
 }
 
 func (f *Fold) merge(ctx context.Context, in Inputs, parts []part) error {

@@ -87,9 +87,15 @@ func (f *Fold) foldPlainly(rows *reader) (*duck.Table, error) {
 	if err != nil {
 		return nil, err
 	}
+	many := rows.extent.total().Len() >= f.keeper.tuning.EagerRows
+	if many && f.Plan.RanksByKeys() {
+		if table, err := f.foldRanked(rows, source.SQL); table != nil || err != nil {
+			return table, err
+		}
+	}
 	query := f.Plan.SQL(source.SQL)
-	if rows.extent.total().Len() >= f.keeper.tuning.EagerRows { // sorting a few rows costs a read more than merging them
-		query = f.inTimeOrder(f.Plan.BulkSQL(source.SQL))
+	if many { // sorting a few rows costs a read more than merging them
+		query = f.inTimeOrder(query)
 	}
 	if len(f.streamIDs) > 1 { // a join's bounds are in its text, which never repeats
 		return f.keeper.log.DB.Query(rows.ctx, query)
@@ -100,13 +106,13 @@ func (f *Fold) foldPlainly(rows *reader) (*duck.Table, error) {
 // placeless drops an error's position, which is in SQL that no user wrote.
 func placeless(err error) error { return fault.From(err).At(-1) }
 
-// store writes a query's rows, which have the fold's columns, as a partial's file. It records that, unless it is a base.
-func (f *Fold) store(ctx context.Context, p *partial, query string) error {
+// store has a partial's file written. It records that, unless it is a base.
+func (f *Fold) store(ctx context.Context, p *partial, write func(path string) (rows int64, err error)) error {
 	staged := f.keeper.log.Files.Stage(f.Plan.ID)
 	defer os.Remove(staged)
-	rows, err := f.write(ctx, query, staged)
+	rows, err := write(staged)
 	if err != nil {
-		return err
+		return placeless(err)
 	}
 	return f.publish(ctx, p, staged, rows)
 }
@@ -136,9 +142,7 @@ func (f *Fold) publish(ctx context.Context, p *partial, staged string, rows int6
 
 // storeTable gives a partial that is in memory a file.
 func (f *Fold) storeTable(ctx context.Context, p *partial, table *resident) error {
-	loan := duck.Lend(table.Whole())
-	defer loan.Close()
-	return f.store(ctx, p, "FROM "+loan.From())
+	return f.store(ctx, p, func(path string) (int64, error) { return f.writeChoice(ctx, duck.Choose(table.Table), path) })
 }
 
 // readFiles is a SELECT of stored partials. One that is damaged is removed, to be folded again.
