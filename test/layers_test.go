@@ -13,7 +13,7 @@ import (
 
 // layers lists the packages of internal from the top. A package imports only those after it.
 var layers = strings.Fields(`cli demo load export server httpapi pgwire engine backup source sink sqldb kafkaconn connector dashboard alert model live pgcatalog access query view plan eventlog syntax decode segment
-	pgtypes duck cluster catalog blob batch schema span grace place spreadsheet webhook registry room retry secret fault`)
+	pgtypes duck cluster catalog blob batch schema span grace cores place spreadsheet webhook registry room retry secret fault`)
 
 func TestImportsPointDown(t *testing.T) {
 	err := filepath.WalkDir("../internal", func(path string, _ fs.DirEntry, err error) error {

@@ -124,6 +124,19 @@ func (c *Column) AppendNull() {
 	}
 }
 
+// AppendNulls adds so many NULL rows.
+func (c *Column) AppendNulls(count int) {
+	if c.Layout != Strings {
+		for range count {
+			c.AppendNull()
+		}
+		return
+	}
+	for row, end, last := len(c.Ends), uint32(c.Start(len(c.Ends))), len(c.Ends)+count; row < last; row++ {
+		c.Nulls, c.Ends = append(c.Nulls, uint32(row)), append(c.Ends, end)
+	}
+}
+
 // AppendRange adds rows [from, to) of a column of the same type.
 func (c *Column) AppendRange(source *Column, from, to int) {
 	rows := c.Len()

@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/freshetdb/freshet/internal/cores"
 	"github.com/freshetdb/freshet/internal/engine"
 	"github.com/freshetdb/freshet/internal/httpapi"
 	"github.com/freshetdb/freshet/internal/server"
@@ -86,6 +87,7 @@ func serve(ctx context.Context, config server.Config, init script) error {
 	ctx, stop := interruptible(ctx)
 	defer stop()
 	tuneCollector(config.MemoryBytes)
+	cores.Use(cores.Count())
 	s, err := server.Start(ctx, config)
 	if err != nil {
 		return init.blame(err, 0)

@@ -2,10 +2,10 @@ package cli
 
 import (
 	"os"
-	"runtime"
 
 	"github.com/spf13/cobra"
 
+	"github.com/freshetdb/freshet/internal/cores"
 	"github.com/freshetdb/freshet/internal/view"
 	"github.com/freshetdb/freshet/internal/view/spark"
 )
@@ -21,7 +21,7 @@ func taskCommand() *cobra.Command {
 			if threads < 1 {
 				return misuse("--threads is at least 1")
 			}
-			runtime.GOMAXPROCS(threads)
+			cores.Use(threads)
 			return spark.Serve(command.Context(), os.Stdin, os.Stdout, worker.Work)
 		},
 	}

@@ -1,71 +1,145 @@
 package decode
 
 import (
+	"cmp"
 	"runtime"
+	"sync"
 
+	"github.com/freshetdb/freshet/internal/cores"
+	"github.com/freshetdb/freshet/internal/decode/jsontext"
 	"github.com/freshetdb/freshet/internal/fault"
 )
 
-// workers is bounded on a large machine, where one reader cannot feed more.
-func workers() int { return min(runtime.GOMAXPROCS(0), 16) }
+// mostWorkers is bounded on a large machine, where one input cannot feed more.
+func mostWorkers() int { return min(cores.Count(), 16) }
 
-// crew decodes a pipeline's pieces side by side. Each worker then delivers its own piece, in turn, so that the
-// rows are encoded by the core that has them in its cache, and the caller is free to read on.
+// crew works through a pipeline's text. Each worker reads a piece and decodes it while that is in its core's cache.
+// Then it delivers the pieces that are ready, unless another is doing so.
 type crew struct {
-	// turns has one for each piece that may not be delivered yet, in order.
-	turns []*turn
+	*Decoder
+	pipe    *pipeline
+	helpers sync.WaitGroup
+
+	// reading guards the text, what was cut off the last piece, and the guesses.
+	reading      sync.Mutex
+	text         textReader
+	carried      []byte
+	array, ended bool
+	hired        int
+
+	mu sync.Mutex
+	// queue has the pieces that are not delivered, in order.
+	queue      []*piece
+	shortened  sync.Cond
+	delivering bool
+	err        error
 }
 
-// turn ends when its piece and those before it are delivered, or one has failed.
-type turn struct {
-	ended chan struct{}
-	err   error
-}
-
-// await takes nil for the turn before the first.
-func (t *turn) await() error {
-	if t == nil {
-		return nil
+// run decodes what is in a piece's buffer and then the rest of the text. It releases the piece.
+func (pipe *pipeline) run(text *textReader, first *piece) error {
+	first.guess = pipe.inArray
+	if text.ended && len(first.buffer) <= first.pieceBytes {
+		defer first.release()
+		first.dialect, first.final, first.bounded = pipe.dialect, !pipe.growing, false
+		first.start(first.buffer, first.guess)
+		return pipe.deliver(first, true)
 	}
-	<-t.ended
-	return t.err
+	c := &crew{Decoder: first.Decoder, pipe: pipe, text: *text}
+	c.shortened.L = &c.mu
+	c.array = pipe.inArray || pipe.csv == nil && !c.isFramed() && jsontext.At(first.buffer, jsontext.Space(first.buffer, 0)) == '['
+	c.work(first)
+	c.helpers.Wait()
+	return c.err
 }
 
-func (c *crew) latest() *turn {
-	if len(c.turns) == 0 {
-		return nil
-	}
-	return c.turns[len(c.turns)-1]
-}
-
-// take starts on a piece, and returns when there is room for another.
-func (c *crew) take(pipe *pipeline, p *piece) error {
-	before, own := c.latest(), &turn{ended: make(chan struct{})}
-	c.turns = append(c.turns, own)
-	go func() {
-		defer close(own.ended)
-		own.err = pipe.work(p, before, false)
-	}()
-	if len(c.turns) <= 2*workers() {
-		return nil
-	}
-	oldest := c.turns[0]
-	c.turns = c.turns[1:]
-	return oldest.await()
-}
-
-// work releases the piece, unless it panics. That must fail one input, not the server.
-func (pipe *pipeline) work(p *piece, before *turn, last bool) (err error) {
+// work may be given the first piece. A panic must fail one input, not the server.
+func (c *crew) work(first *piece) {
 	defer func() {
-		if cause := recover(); cause == nil {
-			p.release()
-		} else if err = before.await(); err == nil {
-			err = fault.New(fault.Internal, "decoding failed after line %d: %v", pipe.line, cause)
+		if cause := recover(); cause != nil {
+			c.fail(fault.New(fault.Internal, "decoding failed: %v", cause))
 		}
 	}()
-	p.start(p.buffer, p.guess)
-	if err := before.await(); err != nil {
-		return err
+	for p := c.take(first); p != nil; p = c.take(nil) {
+		p.start(p.buffer, p.guess)
+		for p = c.decoded(p); p != nil; p = c.delivered() {
+			if err := c.pipe.deliver(p, p.last); err != nil {
+				c.fail(err)
+			}
+		}
+		runtime.Gosched() // or else a query would wait for the scheduler's next tick
 	}
-	return pipe.deliver(p, last)
+}
+
+func (c *crew) fail(err error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.err = cmp.Or(c.err, err)
+	c.shortened.Signal()
+}
+
+// take reads the next piece, unless it is given one. It returns nil when there is no more to do.
+func (c *crew) take(p *piece) *piece {
+	c.reading.Lock()
+	defer c.reading.Unlock()
+	if c.ended || !c.awaitRoom() {
+		return nil
+	}
+	if p == nil {
+		var err error
+		p = c.newPiece()
+		if p.buffer, err = c.text.fill(append(p.buffer[:0], c.carried...), c.pieceBytes); err != nil {
+			c.fail(err)
+			return nil
+		}
+		p.guess = c.array
+	}
+	c.ended = c.text.ended && len(p.buffer) <= c.pieceBytes
+	p.dialect, p.last, p.final, p.bounded, p.ready = c.pipe.dialect, c.ended, c.ended && !c.pipe.growing, false, false
+	if !p.last {
+		cut := c.pipe.cut(p, c.array)
+		c.carried, p.buffer = append(c.carried[:0], p.buffer[cut:]...), p.buffer[:cut]
+		if c.hired++; c.hired < mostWorkers() {
+			c.helpers.Go(func() { c.work(nil) })
+		}
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.queue = append(c.queue, p)
+	return p
+}
+
+// awaitRoom reports false if the work has failed.
+func (c *crew) awaitRoom() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for c.err == nil && len(c.queue) >= 3*mostWorkers() {
+		c.shortened.Wait()
+	}
+	return c.err == nil
+}
+
+// decoded and delivered return the piece that the worker should deliver next, if any.
+func (c *crew) decoded(p *piece) *piece {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if p.ready = true; c.delivering {
+		return nil
+	}
+	return c.due()
+}
+
+func (c *crew) delivered() *piece {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.queue[0].release()
+	c.queue = c.queue[1:]
+	c.shortened.Signal()
+	return c.due()
+}
+
+func (c *crew) due() *piece {
+	if c.delivering = c.err == nil && len(c.queue) > 0 && c.queue[0].ready; !c.delivering {
+		return nil
+	}
+	return c.queue[0]
 }

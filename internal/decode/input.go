@@ -73,7 +73,7 @@ func (in *input) Read(buffer []byte) (int, error) {
 }
 
 // steadyBytes is about what an input of any length takes: its pieces, their rows, and a row group on its way to a file.
-var steadyBytes = int64(workers()+2)*3*headBytes + 16<<20
+var steadyBytes = int64(mostWorkers()+2)*3*headBytes + 16<<20
 
 // memory guesses what has been taken for the input so far.
 func (in *input) memory() int64 {

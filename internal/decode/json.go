@@ -22,6 +22,9 @@ func (p *piece) readJSON() {
 		start := p.used
 		switch char := text[start]; {
 		case char == '{':
+			if p.readAlikeLines() {
+				continue
+			}
 			if end := p.quickRecord(start); end > 0 {
 				p.count, p.used = p.count+1, end
 				continue

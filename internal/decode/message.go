@@ -56,15 +56,15 @@ func (d *Decoder) DecodeMessages(ctx context.Context, values [][]byte, attribute
 			return err
 		}
 		run.clear()
-		for size := 0; next < len(values) && size < headBytes && run.hasRoom(); next++ {
-			if run.addPlain(values, next) {
-				size += len(values[next])
+		for size := 0; next < len(values) && size < headBytes && run.hasRoom(); {
+			if count, bytes := run.addPlain(values, next); count > 0 {
+				next, size = next+count, size+bytes
 				continue
 			}
 			if err := run.add(ctx, next, values[next]); err != nil {
 				return err
 			}
-			size += max(len(values[next]), len(run.text))
+			next, size = next+1, size+max(len(values[next]), len(run.text))
 		}
 		if err := emit(Block{Rows: run.rows, Rejects: run.block.Rejects}); err != nil {
 			return err
@@ -175,12 +175,12 @@ func (run *messageRun) clear() {
 // aheadBytes of messages stay in the processor's nearest cache.
 const aheadBytes = 16 << 10
 
-// addPlain stores a message that is just a JSON object which needs no care, or else leaves no trace. It is given every
-// message in turn, and copies many at once, which is quicker than to pad each.
-func (run *messageRun) addPlain(values [][]byte, index int) bool {
+// addPlain stores some messages that are just JSON objects which need no care, and counts them and their bytes. If there is
+// none it leaves no trace. It is given every message in turn, and copies many at once, which is quicker than to pad each.
+func (run *messageRun) addPlain(values [][]byte, index int) (count, bytes int) {
 	length := len(values[index])
 	if !run.isJSON || length > MaxRecordBytes {
-		return false
+		return 0, 0
 	}
 	if len(run.ahead) <= len(padding) {
 		run.buffer = run.buffer[:0]
@@ -190,13 +190,37 @@ func (run *messageRun) addPlain(values [][]byte, index int) bool {
 		run.buffer = append(run.buffer, padding...)
 		run.ahead = run.buffer
 	}
+	if count, bytes = run.addAlike(values, index); count > 0 {
+		return count, bytes
+	}
 	run.text, run.ahead, run.validUTF8 = run.ahead[:length+1+len(padding)], run.ahead[length+1:], false
 	if run.text[0] != '{' || run.quickRecord(0) != length+1 || run.storeAttributes(index) != nil {
 		run.rows.Truncate(run.count)
-		return false
+		return 0, 0
 	}
 	run.count++
-	return true
+	return 1, length
+}
+
+// addAlike is addPlain for the messages that follow the pattern.
+func (run *messageRun) addAlike(values [][]byte, index int) (count, bytes int) {
+	t := &run.json.pattern
+	t.lines = t.lines[:0]
+	for at, most := 0, t.wanted(); len(t.lines) < most && at+len(padding) < len(run.ahead); {
+		end := at + len(values[index+len(t.lines)])
+		t.lines, at = append(t.lines, line{at, end, end + 1}), end+1
+	}
+	if len(t.lines) == 0 {
+		return 0, 0
+	}
+	alike := run.readAlike(run.ahead, t.lines)
+	for ; count < alike && run.storeAttributes(index+count) == nil; count++ {
+		bytes = t.lines[count].next
+	}
+	if run.count, run.ahead = run.count+count, run.ahead[bytes:]; count < alike {
+		run.rows.Truncate(run.count)
+	}
+	return count, bytes
 }
 
 var flawEmptyMessage = &flaw{cause: "the message is empty"}

@@ -43,6 +43,8 @@ type piece struct {
 	*Decoder
 	dialect
 	buffer []byte
+	// last and ready are for the crew: no piece follows, and its first block is decoded.
+	last, ready bool
 
 	text      []byte
 	final     bool // nothing follows the text

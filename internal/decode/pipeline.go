@@ -2,19 +2,17 @@ package decode
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"io"
 	"sync"
 
-	"github.com/freshetdb/freshet/internal/decode/jsontext"
 	"github.com/freshetdb/freshet/internal/fault"
 	"github.com/freshetdb/freshet/internal/room"
 )
 
 // pipeline decodes one text input.
 //
-// The caller's goroutine cuts the text where a record probably ends, and a worker decodes each piece on
+// The text is cut where a record probably ends, and a worker decodes each piece on
 // that guess. Pieces are delivered in order, which shows whether the guess held: it did if the piece
 // before was used up. If not, the piece is decoded again behind what was left. So the result never
 // depends on the cuts, and the body is never read after the call returns.
@@ -80,29 +78,6 @@ func (d *Decoder) firstPiece(ctx context.Context, text *textReader) (*piece, err
 		return p, nil
 	}
 	return p, room.Need(ctx, 2*int64(cap(p.buffer)))
-}
-
-// run decodes what is in a piece's buffer and then the rest of the text. It releases the piece.
-func (pipe *pipeline) run(text *textReader, next *piece) error {
-	d, guess, hands := next.Decoder, pipe.inArray, crew{}
-	array := guess || pipe.csv == nil && !d.isFramed() && jsontext.At(next.buffer, jsontext.Space(next.buffer, 0)) == '['
-	for !text.ended || len(next.buffer) > d.pieceBytes {
-		p := next
-		cut := pipe.cut(p, array)
-		next = d.newPiece()
-		next.buffer, p.buffer = append(next.buffer[:0], p.buffer[cut:]...), p.buffer[:cut]
-		p.dialect, p.final, p.guess, guess = pipe.dialect, false, guess, array
-		err := hands.take(pipe, p)
-		if err == nil {
-			next.buffer, err = text.fill(next.buffer, d.pieceBytes)
-		}
-		if err != nil {
-			next.release()
-			return cmp.Or(hands.latest().await(), err)
-		}
-	}
-	next.dialect, next.final, next.bounded, next.guess = pipe.dialect, !pipe.growing, false, guess
-	return pipe.work(next, hands.latest(), true)
 }
 
 // readHeader learns the layout of CSV from the start of its text, with the help of an idle piece.

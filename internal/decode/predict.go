@@ -22,16 +22,15 @@ type jsonReader struct {
 	filled int // how many columns the record has given values
 	// ascii says that the record so far is known to be ASCII, or names of columns.
 	ascii   bool
+	pattern pattern
 	choices []choice
 	padded  []byte
 }
 
 // key is one spelling of a member's name.
 type key struct {
-	// lead is the text from the comma to the value when the key was last met. Its first 16 bytes are
-	// also held as words.
-	words, masks [2]uint64
-	lead         []byte
+	// lead is the text from the comma to the value when the key was last met.
+	lead
 	// next is the key that followed it then.
 	next *key
 
@@ -73,6 +72,7 @@ func (p *piece) quickRecord(start int) int {
 		}
 	}
 	p.endExtra(extraStart)
+	r.pattern.learn(p)
 	if jsontext.At(p.text, end) == '\n' {
 		return end + 1
 	}
@@ -90,8 +90,8 @@ func (p *piece) quickObject(parent *key, i, depth int) int {
 	for {
 		i++
 		k := *link
-		if k != nil && k.leads(text[i:]) {
-			i += len(k.lead)
+		if k != nil && k.starts(text[i:]) {
+			i += len(k.text)
 		} else if k, i = p.lookUp(parent, i); k != nil {
 			*link = k
 		} else {
@@ -106,28 +106,10 @@ func (p *piece) quickObject(parent *key, i, depth int) int {
 			}
 			into.filledIn = p.json.record
 			p.json.filled++
-			switch first := jsontext.At(text, i); {
-			case first == '"' && into.isText:
-				c := into.values
-				if n := jsontext.CopyASCII(c.Bytes[len(c.Bytes):cap(c.Bytes)], text[i+1:]); jsontext.At(text, i+1+n) == '"' {
-					c.Bytes = c.Bytes[:len(c.Bytes)+n]
-					c.Ends, end = append(c.Ends, uint32(len(c.Bytes))), i+n+2
-				} else {
-					end = p.otherString(c, i, n)
-				}
-			case first == 'n':
-				if !into.notNull && i+4 <= len(text) && string(text[i:i+4]) == "null" {
-					into.values.AppendNull()
-					end = i + 4
-				}
-			case !into.IsTimestamp():
-				if length := into.Quick(into.values, text[i:]); length > 0 {
-					end = i + length
-				}
-			case first == '"':
-				if length := into.Quick(into.values, text[i+1:]); length > 0 && jsontext.At(text, i+1+length) == '"' {
-					end = i + length + 2
-				}
+			if jsontext.At(text, i) == '"' && into.isText {
+				end = p.quickString(into.values, i)
+			} else if length := into.quickJSON(text[i:]); length > 0 {
+				end = i + length
 			}
 		}
 		if end > 0 && jsontext.At(text, end) == ',' {
@@ -149,12 +131,26 @@ func (p *piece) quickObject(parent *key, i, depth int) int {
 	}
 }
 
-// leads reports whether text starts as the key last did.
-func (k *key) leads(text []byte) bool {
-	if len(text) < 16 || len(k.lead) > 16 {
-		return len(text) >= len(k.lead) && string(text[:len(k.lead)]) == string(k.lead)
+// lead is text that comes before a value. Its first 16 bytes are also held as words.
+type lead struct {
+	words, masks [2]uint64
+	text         []byte
+}
+
+// set takes over the text.
+func (l *lead) set(text []byte) {
+	*l = lead{text: text}
+	for at, char := range text[:min(len(text), 16)] {
+		l.words[at/8] |= uint64(char) << (at % 8 * 8)
+		l.masks[at/8] |= 0xff << (at % 8 * 8)
 	}
-	return (binary.LittleEndian.Uint64(text)^k.words[0])&k.masks[0]|(binary.LittleEndian.Uint64(text[8:])^k.words[1])&k.masks[1] == 0
+}
+
+func (l *lead) starts(text []byte) bool {
+	if len(text) < 16 || len(l.text) > 16 {
+		return len(text) >= len(l.text) && string(text[:len(l.text)]) == string(l.text)
+	}
+	return (binary.LittleEndian.Uint64(text)^l.words[0])&l.masks[0]|(binary.LittleEndian.Uint64(text[8:])^l.words[1])&l.masks[1] == 0
 }
 
 // lookUp reads a name that was not the one expected, and returns its key, or nil, and where its value starts.
@@ -170,12 +166,8 @@ func (p *piece) lookUp(parent *key, i int) (*key, int) {
 			return nil, 0
 		}
 	}
-	if lead := p.text[i:value]; !bytes.Equal(lead, k.lead) {
-		k.lead, k.words, k.masks = append(k.lead[:0], lead...), [2]uint64{}, [2]uint64{}
-		for at, char := range lead[:min(len(lead), 16)] {
-			k.words[at/8] |= uint64(char) << (at % 8 * 8)
-			k.masks[at/8] |= 0xff << (at % 8 * 8)
-		}
+	if met := p.text[i:value]; !bytes.Equal(met, k.text) {
+		k.set(append(k.text[:0], met...))
 	}
 	return k, value
 }
@@ -230,10 +222,39 @@ func (p *piece) anyValue(k *key, i, depth int) int {
 	return end
 }
 
-// otherString appends a string of which the first bytes are known to be ASCII, and have been copied. It returns where it ends, or 0.
-func (p *piece) otherString(c *batch.Column, i, copied int) int {
-	p.json.ascii = false
-	unquoted, end, err := jsontext.Unquote(c.Bytes[:len(c.Bytes)+copied], p.text, i+copied)
+// quickJSON appends a value that is plainly spelled and no string of text, and returns its length, or 0.
+func (into *target) quickJSON(text []byte) int {
+	switch first := jsontext.At(text, 0); {
+	case first == 'n':
+		if !into.notNull && len(text) >= 4 && string(text[:4]) == "null" {
+			into.values.AppendNull()
+			return 4
+		}
+	case !into.IsTimestamp():
+		return into.Quick(into.values, text)
+	case first == '"':
+		if length := into.Quick(into.values, text[1:]); length > 0 && jsontext.At(text, 1+length) == '"' {
+			return length + 2
+		}
+	}
+	return 0
+}
+
+// quickString appends the string at i and returns where it ends, or 0.
+func (p *piece) quickString(c *batch.Column, i int) int {
+	size := jsontext.CopyASCII(c.Bytes[len(c.Bytes):cap(c.Bytes)], p.text[i+1:])
+	if jsontext.At(p.text, i+size+1) != '"' {
+		p.json.ascii = false
+		return finishString(c, p.text, i, size)
+	}
+	c.Bytes = c.Bytes[:len(c.Bytes)+size]
+	c.Ends = append(c.Ends, uint32(len(c.Bytes)))
+	return i + size + 2
+}
+
+// finishString is quickString for one of which some bytes have been copied.
+func finishString(c *batch.Column, text []byte, i, copied int) int {
+	unquoted, end, err := jsontext.Unquote(c.Bytes[:len(c.Bytes)+copied], text, i+copied)
 	if err != nil {
 		return 0
 	}

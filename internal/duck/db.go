@@ -6,12 +6,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"runtime"
 	"strconv"
 	"strings"
 
 	capi "github.com/duckdb/duckdb-go-bindings"
 
+	"github.com/freshetdb/freshet/internal/cores"
 	"github.com/freshetdb/freshet/internal/schema"
 )
 
@@ -69,7 +69,7 @@ func start(config Config) (*DB, error) {
 
 func startOptions(config Config) map[string]string {
 	options := map[string]string{
-		"threads":                      strconv.Itoa(runtime.GOMAXPROCS(0)),
+		"threads":                      strconv.Itoa(cores.Count()),
 		"temp_directory":               config.TempDir,
 		"autoinstall_known_extensions": "false",
 		"autoload_known_extensions":    "false",

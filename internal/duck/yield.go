@@ -2,8 +2,9 @@ package duck
 
 import (
 	"context"
-	"runtime"
 	"time"
+
+	"github.com/freshetdb/freshet/internal/cores"
 )
 
 // Each caller works on its own query, so a hundred greedy ones would be a hundred threads beside the one that takes
@@ -14,7 +15,7 @@ const (
 	longestYield = time.Second
 )
 
-var turns = make(chan struct{}, runtime.GOMAXPROCS(0))
+var turns = make(chan struct{}, cores.Count())
 
 type yieldKey struct{}
 

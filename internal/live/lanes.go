@@ -1,10 +1,11 @@
 package live
 
 import (
-	"runtime"
 	"time"
 
 	"golang.org/x/sync/semaphore"
+
+	"github.com/freshetdb/freshet/internal/cores"
 )
 
 // A feed whose run takes slowRun counts as slow for the next slowFor.
@@ -14,7 +15,7 @@ const slowRun, slowFor = time.Second, time.Minute
 type lanes struct{ fresh, slow, quick *semaphore.Weighted }
 
 func newLanes(most int) lanes {
-	width := int64(min(4*runtime.GOMAXPROCS(0), most))
+	width := int64(min(4*cores.Count(), most))
 	return lanes{semaphore.NewWeighted(width), semaphore.NewWeighted(width), semaphore.NewWeighted(width)}
 }
 

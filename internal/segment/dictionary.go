@@ -24,6 +24,7 @@ const (
 	// Past cachedEntries, lookups miss the processor's cache, so it is warmed for lookAhead rows at a time.
 	cachedEntries = 2048
 	lookAhead     = 64
+	lineBytes     = 64
 )
 
 // dictionary numbers a column's distinct values.
@@ -168,20 +169,18 @@ func (d *dictionary) addStrings(values *batch.Column, last bool) bool {
 	var room [lookAhead]key
 	for from := 0; from < values.Len(); from += lookAhead {
 		keys := room[:min(lookAhead, values.Len()-from)]
-		if makeKeys(keys, values, from); len(d.keys) > cachedEntries {
-			d.warm(keys)
-		}
 		indexes := d.indexes[seen+from : seen+from+len(keys)]
-		for i, k := range keys {
-			mask := uint32(len(d.slots) - 1)
-			slot := k.hash() & mask
-			entry := d.slots[slot].entry()
-			for entry != 0 && (d.slots[slot].differs(k) || k.high == hashed && !bytes.Equal(d.entries.String(int(entry-1)), values.String(from+i))) {
-				slot = (slot + 1) & mask
-				entry = d.slots[slot].entry()
+		long := makeKeys(keys, values, from)
+		if d.guess(keys, indexes); long {
+			d.confirm(keys, indexes, values, from)
+		}
+		for i, index := range indexes {
+			if index >= 0 {
+				continue
 			}
+			entry, slot := d.find(keys[i], values.String(from+i))
 			if entry == 0 {
-				if entry = d.admit(values, from+i, seen+from+i, k, slot, most); entry == 0 {
+				if entry = d.admit(values, from+i, seen+from+i, keys[i], slot, most); entry == 0 {
 					d.entries.Truncate(known)
 					return false
 				}
@@ -193,7 +192,65 @@ func (d *dictionary) addStrings(values *batch.Column, last bool) bool {
 	return true
 }
 
-func makeKeys(keys []key, values *batch.Column, from int) {
+// find returns a text's entry, or else 0 and the slot for it.
+func (d *dictionary) find(k key, text []byte) (entry int32, slot uint32) {
+	mask := uint32(len(d.slots) - 1)
+	for slot = k.hash() & mask; ; slot = (slot + 1) & mask {
+		entry = d.slots[slot].entry()
+		if entry == 0 || !d.slots[slot].differs(k) && (k.high != hashed || bytes.Equal(d.entries.String(int(entry-1)), text)) {
+			return entry, slot
+		}
+	}
+}
+
+// guess gives each key the index in its first slot, or -1 if another is there. With no branch on what they
+// find, the reads wait for memory together.
+func (d *dictionary) guess(keys []key, indexes []int32) {
+	slots, mask := d.slots, uint32(len(d.slots)-1)
+	indexes = indexes[:len(keys)]
+	for i, k := range keys {
+		indexes[i] = int32(k.hash() & mask)
+	}
+	if len(d.keys) > cachedEntries {
+		var sum uint64
+		for _, slot := range indexes {
+			sum += slots[slot].low
+		}
+		d.warmed += sum
+	}
+	for i, k := range keys {
+		found := slots[indexes[i]]
+		index := found.entry() - 1
+		if found.differs(k) {
+			index = -1
+		}
+		indexes[i] = index
+	}
+}
+
+// confirm takes back the guesses for long texts that only have an entry's hash.
+func (d *dictionary) confirm(keys []key, indexes []int32, values *batch.Column, from int) {
+	entries := d.entries
+	if len(d.keys) > cachedEntries {
+		var ends [lookAhead]uint32
+		for i, index := range indexes {
+			ends[i] = entries.Ends[max(index, 0)]
+		}
+		var sum byte
+		for _, end := range ends[:len(indexes)] {
+			sum += entries.Bytes[max(end, 1)-1] + entries.Bytes[max(end, lineBytes+1)-lineBytes-1]
+		}
+		d.warmed += uint64(sum)
+	}
+	for i, index := range indexes {
+		if index >= 0 && keys[i].high == hashed && !bytes.Equal(entries.String(int(index)), values.String(from+i)) {
+			indexes[i] = -1
+		}
+	}
+}
+
+// makeKeys reports whether any text is long.
+func makeKeys(keys []key, values *batch.Column, from int) (long bool) {
 	start := uint32(values.Start(from))
 	for i, end := range values.Ends[from : from+len(keys)] {
 		if length := end - start; length <= longestKey {
@@ -207,23 +264,9 @@ func makeKeys(keys []key, values *batch.Column, from int) {
 			mask := keyMasks[length]
 			keys[i] = key{binary.LittleEndian.Uint64(ahead) & mask.low, binary.LittleEndian.Uint64(ahead[8:])&mask.high | uint64(length)<<lengthShift}
 		} else {
-			keys[i] = key{xxh3.Hash(values.Bytes[start:end]), hashed}
+			keys[i], long = key{xxh3.Hash(values.Bytes[start:end]), hashed}, true
 		}
 		start = end
 	}
-}
-
-// warm reads what looking up some keys will. With no branch on what they find, the reads wait for memory together.
-func (d *dictionary) warm(keys []key) {
-	var entries [lookAhead]int32
-	var kinds, sum uint64
-	slots, ends, text := d.slots, d.entries.Ends, d.entries.Bytes
-	for i, k := range keys {
-		entries[i], kinds = slots[k.hash()&uint32(len(slots)-1)].entry(), kinds|k.high
-	}
-	for i := 0; kinds&hashed == hashed && i < len(keys); i++ {
-		start, end := ends[max(entries[i], 2)-2], ends[max(entries[i], 2)-1]
-		sum += uint64(text[min(start, end-1)]) + uint64(text[(start+end-1)/2]) + uint64(text[end-1])
-	}
-	d.warmed += sum + uint64(entries[0])
+	return long
 }

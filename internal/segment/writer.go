@@ -6,7 +6,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"io"
-	"runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -16,6 +15,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/freshetdb/freshet/internal/batch"
+	"github.com/freshetdb/freshet/internal/cores"
 	"github.com/freshetdb/freshet/internal/schema"
 )
 
@@ -83,11 +83,11 @@ func NewWriter(out io.Writer, columns []schema.Column, effort Effort) *Writer {
 // Write adds rows, and does not keep them.
 func (w *Writer) Write(rows *batch.Batch) error {
 	size := rows.Size()
-	cores := coresFor(size, runtime.GOMAXPROCS(0)/2) // the others are making the next rows
+	workers := workersFor(size, cores.Count()/2) // the others are making the next rows
 	step := max(1, min(groupRows, int(int64(rows.Len())*groupBytes/int64(4*size+1))))
 	for from := 0; from < rows.Len(); {
 		to := min(rows.Len(), from+step, from+groupRows-w.rows)
-		err := w.eachChunk(cores, func(i int, e *encoder) error { return w.chunks[i].add(e, rows.Columns[i], from, to) })
+		err := w.eachChunk(workers, func(i int, e *encoder) error { return w.chunks[i].add(e, rows.Columns[i], from, to) })
 		if err != nil {
 			return err
 		}
@@ -111,15 +111,15 @@ func (w *Writer) held() (bytes int) {
 	return bytes
 }
 
-// coresFor is how many of some cores are worth sharing the work on so many bytes.
-func coresFor(bytes, cores int) int {
+// workersFor is how many, at most, should share the work on so many bytes.
+func workersFor(bytes, most int) int {
 	if bytes < 4*pageBytes {
 		return 1
 	}
-	return cores
+	return most
 }
 
-func (w *Writer) eachChunk(cores int, work func(int, *encoder) error) error {
+func (w *Writer) eachChunk(workers int, work func(int, *encoder) error) error {
 	var next atomic.Int64
 	take := func() error {
 		e := encoders.Get().(*encoder)
@@ -132,7 +132,7 @@ func (w *Writer) eachChunk(cores int, work func(int, *encoder) error) error {
 		return nil
 	}
 	var helpers errgroup.Group
-	for n := 1; n < min(cores, len(w.chunks)); n++ {
+	for n := 1; n < min(workers, len(w.chunks)); n++ {
 		helpers.Go(take)
 	}
 	return errors.Join(take(), helpers.Wait())
@@ -189,7 +189,7 @@ func (w *Writer) flush() error {
 	if w.rows == 0 {
 		return nil
 	}
-	err := w.eachChunk(coresFor(w.bytes, runtime.GOMAXPROCS(0)), func(i int, e *encoder) error { return w.chunks[i].finish(e) })
+	err := w.eachChunk(workersFor(w.bytes, cores.Count()), func(i int, e *encoder) error { return w.chunks[i].finish(e) })
 	if err == nil && w.leader != nil {
 		err = w.drain(w.leader, len(w.leader.pages))
 	}

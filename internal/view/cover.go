@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"strings"
+	"time"
 
 	"github.com/freshetdb/freshet/internal/blob"
 	"github.com/freshetdb/freshet/internal/duck"
@@ -115,6 +116,7 @@ func (f *Fold) foldFirstGap(ctx context.Context, in Inputs) error {
 	if len(c.gaps) == 0 {
 		return nil
 	}
+	f.lastFolded.Store(time.Now().UnixMicro())
 	p, err := f.foldExtent(ctx, in, in.prefix(c.gaps[0], f.keeper.tuning.LeafRows), false)
 	if err != nil {
 		return err

@@ -45,7 +45,7 @@ type Fold struct {
 	frontier atomic.Int64
 	trouble  atomic.Pointer[error]
 	// lastRead is in microseconds since 1970, and lastAsked the same for reads that somebody waited for.
-	lastRead, lastAsked atomic.Int64
+	lastRead, lastAsked, askedBefore, lastFolded atomic.Int64
 	// justRead says that no write has prepared the fold since the last read.
 	justRead    atomic.Bool
 	preparation atomic.Pointer[preparation]

@@ -16,7 +16,6 @@ import (
 	"fmt"
 	"maps"
 	"math"
-	"runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -25,6 +24,7 @@ import (
 
 	"github.com/freshetdb/freshet/internal/blob"
 	"github.com/freshetdb/freshet/internal/catalog"
+	"github.com/freshetdb/freshet/internal/cores"
 	"github.com/freshetdb/freshet/internal/duck"
 	"github.com/freshetdb/freshet/internal/eventlog"
 	"github.com/freshetdb/freshet/internal/grace"
@@ -86,7 +86,7 @@ type Keeper struct {
 // NewKeeper starts with the partials that the catalog holds. Open every fold, then call Sweep.
 func NewKeeper(ctx context.Context, log *eventlog.Log, stored []catalog.Partial, tuning Tuning) (*Keeper, error) {
 	k := &Keeper{
-		log: log, tuning: tuning.withDefaults(), cores: semaphore.NewWeighted(int64(runtime.GOMAXPROCS(0))),
+		log: log, tuning: tuning.withDefaults(), cores: semaphore.NewWeighted(int64(cores.Count())),
 		folds: map[string]*Fold{}, recorded: map[string][]catalog.Partial{},
 	}
 	inUse := map[string]bool{}

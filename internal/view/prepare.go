@@ -1,6 +1,7 @@
 package view
 
 import (
+	"os"
 	"slices"
 	"time"
 
@@ -10,7 +11,7 @@ import (
 const (
 	// beingRead is how long after a read a view is kept ready for the next.
 	beingRead = 2 * time.Second
-	// keenlyRead is how long after a read the next is expected before a large write could be folded.
+	// keenlyRead is how close reads must be for the next to be expected before a large write could be folded.
 	keenlyRead = 100 * time.Millisecond
 	// mostDelay is what that may add to a write.
 	mostDelay = 200 * time.Millisecond
@@ -20,8 +21,21 @@ func (f *Fold) readWithin(period time.Duration) bool {
 	return time.Since(time.UnixMicro(f.lastRead.Load())) < period
 }
 
+var foldEvery, _ = time.ParseDuration(os.Getenv("FE"))
+
+// noteAsked records a read that somebody waits for.
+func (f *Fold) noteAsked(at int64) {
+	f.askedBefore.Store(f.lastAsked.Swap(at))
+	f.justRead.Store(true)
+}
+
+func (f *Fold) isKeenlyRead() bool {
+	last := time.UnixMicro(f.lastAsked.Load())
+	return max(time.Since(last), last.Sub(time.UnixMicro(f.askedBefore.Load()))) < keenlyRead
+}
+
 func (f *Fold) eagerRows() int64 {
-	if f.readWithin(beingRead) {
+	if f.isKeenlyRead() || f.readWithin(beingRead) && time.Since(time.UnixMicro(f.lastFolded.Load())) >= foldEvery {
 		return f.keeper.tuning.EagerRows
 	}
 	return f.keeper.stripeRows()
@@ -95,6 +109,9 @@ func (f *Fold) prepare(snapshot *eventlog.Snapshot) (awaited chan struct{}) {
 		fresh = min(fresh, end-earlier.end)
 	}
 	many := fresh >= f.keeper.tuning.EagerRows
+	if many && fresh < f.eagerRows() {
+		return nil
+	}
 	if justRead := f.justRead.Swap(false); !many && (busy || !justRead) {
 		return nil
 	}
@@ -110,7 +127,7 @@ func (f *Fold) prepare(snapshot *eventlog.Snapshot) (awaited chan struct{}) {
 		_, _ = f.buildStep(f.running, end) // a failure shows in the background's next attempt
 	})
 	switch {
-	case !many || sinceRead < keenlyRead:
+	case !many || f.isKeenlyRead():
 		return own.done
 	case busy:
 		return earlier.done

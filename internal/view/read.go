@@ -28,8 +28,7 @@ type Wanted struct {
 func (f *Fold) Read(ctx context.Context, loans *duck.Loans, in Inputs, wanted Wanted) (string, error) {
 	f.lastRead.Store(time.Now().UnixMicro())
 	if !wanted.Standing {
-		f.lastAsked.Store(f.lastRead.Load())
-		f.justRead.Store(true)
+		f.noteAsked(f.lastRead.Load())
 	}
 	bases, err := f.baseParts(in)
 	if err != nil {

@@ -40,6 +40,11 @@ var powersOfTen = [quickDigits + 1]uint64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 
 // IsTimestamp reports whether Quick reads a timestamp, which JSON would put in quotes.
 func (r *Reader) IsTimestamp() bool { return isTimestamp(r.Type.Kind) }
 
+// TakesWords reports whether any number of up to eight digits is a value as it stands.
+func (r *Reader) TakesWords() bool {
+	return r.Type.Kind == schema.Integer || r.Type.Kind == schema.BigInt
+}
+
 // Quick appends the value at the start of text if it is plainly spelled, and returns its length.
 // Otherwise it returns 0. It reads the longest prefix that it knows, so the caller must check that the
 // field ends there too. Numbers and booleans that it accepts are valid JSON if QuickMark is a point.
@@ -61,14 +66,14 @@ func quickBoolean(_ *Reader, c *batch.Column, text []byte) int {
 	return 5 - int(value)
 }
 
-// leadingDigits counts the digits that eight bytes start with. Working on the word spares the branch
+// LeadingDigits counts the digits that eight bytes start with. Working on the word spares the branch
 // per digit, which numbers of changing length mispredict.
-func leadingDigits(word uint64) int {
+func LeadingDigits(word uint64) int {
 	return bits.TrailingZeros64(((word+0x4646464646464646)|(word-0x3030303030303030))&0x8080808080808080) >> 3
 }
 
-// valueOf reads the first 1 to 8 digits of a word, by pairs, fours and eights.
-func valueOf(word uint64, digits int) uint64 {
+// ValueOf reads the first 1 to 8 digits of a word, by pairs, fours and eights.
+func ValueOf(word uint64, digits int) uint64 {
 	word = word << ((64 - 8*digits) & 63) & 0x0f0f0f0f0f0f0f0f
 	word = word * (10<<8 + 1) >> 8 & 0x00ff00ff00ff00ff
 	word = word * (100<<16 + 1) >> 16 & 0x0000ffff0000ffff
@@ -92,8 +97,8 @@ func quickInteger(r *Reader, c *batch.Column, text []byte) int {
 		sign, most = 1, r.mostNegative.lo
 	}
 	word := binary.LittleEndian.Uint64(text[sign:])
-	digits := leadingDigits(word)
-	magnitude, end := valueOf(word, digits), sign+digits
+	digits := LeadingDigits(word)
+	magnitude, end := ValueOf(word, digits), sign+digits
 	if digits == 8 {
 		magnitude, end = moreDigits(magnitude, text, end)
 	}
@@ -114,8 +119,8 @@ func quickFraction(r *Reader, c *batch.Column, text []byte) int {
 		sign = 1
 	}
 	word := binary.LittleEndian.Uint64(text[sign:])
-	digits, places := leadingDigits(word), 0
-	magnitude, end := valueOf(word, digits), sign+digits
+	digits, places := LeadingDigits(word), 0
+	magnitude, end := ValueOf(word, digits), sign+digits
 	if digits == 8 {
 		magnitude, end = moreDigits(magnitude, text, end)
 		digits = end - sign
@@ -125,10 +130,10 @@ func quickFraction(r *Reader, c *batch.Column, text []byte) int {
 	}
 	if end+9 <= len(text) && text[end] == r.QuickMark && r.QuickMark != 0 {
 		word, start := binary.LittleEndian.Uint64(text[end+1:]), end+1
-		if places = leadingDigits(word); places == 0 {
+		if places = LeadingDigits(word); places == 0 {
 			return 0
 		}
-		if magnitude, end = magnitude*powersOfTen[places]+valueOf(word, places), start+places; places == 8 {
+		if magnitude, end = magnitude*powersOfTen[places]+ValueOf(word, places), start+places; places == 8 {
 			magnitude, end = moreDigits(magnitude, text, end)
 			places = end - start
 		}
@@ -179,12 +184,12 @@ func quickTimestamp(r *Reader, c *batch.Column, text []byte) int {
 	wall, i := r.minute.micros+int64(second)*1e6, 19
 	if text[19] == '.' && text[20]-'0' <= 9 {
 		word := binary.LittleEndian.Uint64(text[20:])
-		digits := leadingDigits(word)
+		digits := LeadingDigits(word)
 		if i = 20 + digits; digits == 8 {
 			_, i = moreDigits(0, text, i)
 		}
 		digits = min(digits, 6)
-		wall += int64(valueOf(word, digits) * powersOfTen[6-digits])
+		wall += int64(ValueOf(word, digits) * powersOfTen[6-digits])
 	}
 	offset, zoned := 0, false
 	switch rest := text[i:]; {
