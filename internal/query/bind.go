@@ -114,8 +114,10 @@ func (b *binder) readFold(input plan.Input, commit int64, owner *View) (string, 
 		}
 	}
 	wanted := b.narrowing(input.Fold, input.Bounds)
-	wanted.States = input.States
-	b.Reads = append(b.Reads, fmt.Sprintf("the partials of %s over %s%s", owner.Name, input.Relation.Name, spellNarrowing(wanted)))
+	wanted.States, wanted.Prune = input.States, b.prune
+	if !fold.ReadsLog() {
+		b.Reads = append(b.Reads, fmt.Sprintf("the partials of %s over %s%s", owner.Name, input.Relation.Name, spellNarrowing(wanted)))
+	}
 	return fold.Read(b.ctx, &b.loans, in, wanted)
 }
 
@@ -168,9 +170,13 @@ func (b *binder) scan(input plan.Input, commit int64, owner *View) (string, erro
 	case lacks:
 		return "", view.Expired(stream.Name)
 	}
-	ids := stream.Prune(b.ctx, b.conn, view.LogBounds(input.Bounds), b.params)
+	return b.log.Scan(b.ctx, &b.loans, stream, b.prune(stream, view.LogBounds(input.Bounds)))
+}
+
+func (b *binder) prune(stream *eventlog.Stream, bounds []eventlog.Bound) span.Set {
+	ids := stream.Prune(b.ctx, b.conn, bounds, b.params)
 	b.noteScan(stream, ids)
-	return b.log.Scan(b.ctx, &b.loans, stream, ids)
+	return ids
 }
 
 func (b *binder) noteScan(stream *eventlog.Stream, ids span.Set) {

@@ -8,6 +8,9 @@ import (
 
 // Build returns when the partials cover every row that the streams have now.
 func (f *Fold) Build(ctx context.Context) error {
+	if f.direct.Load() {
+		return nil
+	}
 	if err := f.shareHistory(ctx); err != nil {
 		return err
 	}

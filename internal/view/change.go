@@ -55,11 +55,13 @@ func (f *Fold) Additions(ctx context.Context, before, in Inputs, mostRows int64)
 	if in.ends().total()-before.ends().total() > f.keeper.tuning.LeafRows {
 		return nil, nil
 	}
-	whole, err := f.complete(ctx, in)
-	if err != nil {
-		return nil, err
+	if !f.direct.Load() {
+		whole, err := f.complete(ctx, in)
+		if err != nil {
+			return nil, err
+		}
+		whole.close()
 	}
-	whole.close()
 	c := f.coverFrom(in, before.ends())
 	defer c.close()
 	if len(c.gaps) > 0 || slices.ContainsFunc(c.parts, func(p part) bool { return p.table == nil }) {

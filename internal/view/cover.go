@@ -117,10 +117,12 @@ func (f *Fold) foldFirstGap(ctx context.Context, in Inputs) error {
 		return nil
 	}
 	f.lastFolded.Store(time.Now().UnixMicro())
+	began := time.Now()
 	p, err := f.foldExtent(ctx, in, in.prefix(c.gaps[0], f.keeper.tuning.LeafRows), false)
 	if err != nil {
 		return err
 	}
+	f.noteFolded(began, p.ids.Len())
 	// A long catch-up must not fill memory faster than the background can store it.
 	if f.keeper.overBudget(p.table.Size()) && p.table.Size() > tinyBytes {
 		err = f.storeTable(ctx, p, p.table)

@@ -44,11 +44,15 @@ type Fold struct {
 	// frontier is the end of the newest partial.
 	frontier atomic.Int64
 	trouble  atomic.Pointer[error]
-	// lastRead is in microseconds since 1970, and lastAsked the same for reads that somebody waited for.
+	// These are in microseconds since 1970. The two that were asked are reads that somebody waited for.
 	lastRead, lastAsked, askedBefore, lastFolded atomic.Int64
+	// quickRows is how many rows the latest fold would have taken in quickFold.
+	quickRows atomic.Int64
 	// justRead says that no write has prepared the fold since the last read.
 	justRead    atomic.Bool
 	preparation atomic.Pointer[preparation]
+	// direct says that reads go to the log, and copying that partials are being made to take its place.
+	direct, copying atomic.Bool
 	// stripeDue says that a write to this node has ended a stripe.
 	stripeDue atomic.Bool
 	// jobs counts those that this node is running for it on Spark.
@@ -73,6 +77,7 @@ func newFold(k *Keeper, key string, d Definition, stored []catalog.Partial) *Fol
 			f.addRecorded(record)
 		}
 	}
+	f.direct.Store(d.Plan.IsLight() && !d.Transient && k.log.Node == nil && len(f.partials) == 0)
 	f.leastLag = f.lag(k.log.Snapshot())
 	k.workers.Go(func() { f.maintain(running) })
 	return f
@@ -141,6 +146,9 @@ func (f *Fold) AddStatus(status *Status, in Inputs) {
 	bases, err := f.baseParts(in)
 	for _, base := range bases {
 		status.Bytes += base.file.Bytes
+	}
+	if f.direct.Load() {
+		c.unfolded = 0
 	}
 	status.Partials += int64(len(c.parts) + len(bases))
 	status.Rows, status.Unfolded = status.Rows+in.ends().total(), status.Unfolded+c.unfolded

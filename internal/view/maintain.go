@@ -45,6 +45,9 @@ func (f *Fold) end(snapshot *eventlog.Snapshot) (end int64) {
 }
 
 func (f *Fold) lag(snapshot *eventlog.Snapshot) int64 {
+	if f.direct.Load() {
+		return 0
+	}
 	return max(f.end(snapshot)-f.frontier.Load(), 0)
 }
 
@@ -77,6 +80,9 @@ func (f *Fold) maintain(ctx context.Context) {
 
 // settle works until nothing is due. Rows that come meanwhile are left, unless they are many.
 func (f *Fold) settle(ctx context.Context, thorough bool) error {
+	if f.direct.Load() && !f.copying.Load() {
+		return nil
+	}
 	end := f.end(f.keeper.log.Snapshot())
 	// A fold that has been failing must take a step here before it is worth a job.
 	for worked, sound := true, f.latestTrouble() == nil; worked; sound = true {
@@ -118,7 +124,9 @@ func (f *Fold) step(ctx context.Context, end int64, thorough bool) (worked bool,
 	if f.dismiss(known, in, c); f.isShared() {
 		return f.stepAmongOthers(ctx, known, in, c, end, thorough)
 	}
-	c = c.short(end, thorough)
+	if c = c.short(end, thorough); c.reaches(end) {
+		f.direct.Store(false)
+	}
 	for _, p := range c.parts {
 		large := p.ids.Len() >= k.tuning.StoreRows || k.overBudget(k.largestCached()) && p.memoryBytes() > tinyBytes
 		if p.file.Name == "" && large {

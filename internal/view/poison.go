@@ -94,6 +94,9 @@ func (c cover) poisoned() span.Set {
 // Failures lists the live rows on which the fold's expressions fail.
 // Partials record only how many there are, so no refold can list a row twice.
 func (f *Fold) Failures(ctx context.Context, loans *duck.Loans, in Inputs) (all []plan.Failures, err error) {
+	if f.direct.Load() {
+		return f.directFailures(ctx, loans, in)
+	}
 	c, err := f.complete(ctx, in)
 	if err != nil {
 		return nil, err

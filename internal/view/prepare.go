@@ -1,7 +1,6 @@
 package view
 
 import (
-	"os"
 	"slices"
 	"time"
 
@@ -13,15 +12,16 @@ const (
 	beingRead = 2 * time.Second
 	// keenlyRead is how close reads must be for the next to be expected before a large write could be folded.
 	keenlyRead = 100 * time.Millisecond
-	// mostDelay is what that may add to a write.
+	// Between reads that are further apart, a flood of writes is folded every foldEvery, since a fold has a cost however
+	// small it is. It is folded sooner if a read would otherwise be left more than quickFold of work.
+	foldEvery, quickFold = 125 * time.Millisecond, 80 * time.Millisecond
+	// mostDelay is what folding may add to a write.
 	mostDelay = 200 * time.Millisecond
 )
 
 func (f *Fold) readWithin(period time.Duration) bool {
 	return time.Since(time.UnixMicro(f.lastRead.Load())) < period
 }
-
-var foldEvery, _ = time.ParseDuration(os.Getenv("FE"))
 
 // noteAsked records a read that somebody waits for.
 func (f *Fold) noteAsked(at int64) {
@@ -34,11 +34,22 @@ func (f *Fold) isKeenlyRead() bool {
 	return max(time.Since(last), last.Sub(time.UnixMicro(f.askedBefore.Load()))) < keenlyRead
 }
 
+// noteFolded records that a fold of some rows has ended.
+func (f *Fold) noteFolded(began time.Time, rows int64) {
+	f.lastFolded.Store(began.UnixMicro())
+	f.quickRows.Store(rows * int64(quickFold) / int64(time.Since(began)+1))
+}
+
+// eagerRows is how many unfolded rows are due at once.
 func (f *Fold) eagerRows() int64 {
-	if f.isKeenlyRead() || f.readWithin(beingRead) && time.Since(time.UnixMicro(f.lastFolded.Load())) >= foldEvery {
-		return f.keeper.tuning.EagerRows
+	switch k := f.keeper; {
+	case !f.readWithin(beingRead):
+		return k.stripeRows()
+	case f.isKeenlyRead() || time.Since(time.UnixMicro(f.lastFolded.Load())) >= foldEvery:
+		return k.tuning.EagerRows
+	default:
+		return min(max(f.quickRows.Load(), k.tuning.EagerRows), k.stripeRows())
 	}
-	return f.keeper.stripeRows()
 }
 
 // stripeRows is how many rows are folded at a time for a view that nobody reads.

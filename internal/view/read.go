@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/freshetdb/freshet/internal/duck"
+	"github.com/freshetdb/freshet/internal/eventlog"
 	"github.com/freshetdb/freshet/internal/plan"
 	"github.com/freshetdb/freshet/internal/span"
 )
@@ -19,6 +20,8 @@ type Wanted struct {
 	Bounds []plan.Bound
 	Keys   duck.Keys
 	During span.Range
+	// Prune, if set, is Stream.Prune with the parameters that Bounds may mention.
+	Prune func(*eventlog.Stream, []eventlog.Bound) span.Set
 	// Standing says that nobody waits for this read, so writes need not fold for the next.
 	Standing bool
 }
@@ -38,6 +41,9 @@ func (f *Fold) Read(ctx context.Context, loans *duck.Loans, in Inputs, wanted Wa
 }
 
 func (f *Fold) readWith(ctx context.Context, loans *duck.Loans, in Inputs, bases []part, wanted Wanted) (string, error) {
+	if f.direct.Load() {
+		return f.readDirect(ctx, loans, in, bases, wanted)
+	}
 	for {
 		c, err := f.complete(ctx, in)
 		if err != nil {

@@ -46,6 +46,7 @@ func (s *Scratch) Fold(f *Fold) *Fold {
 		folding: semaphore.NewWeighted(1),
 	}
 	s.copies[f] = own
+	own.direct.Store(f.direct.Load())
 	for _, table := range f.tables {
 		own.tables = append(own.tables, s.Table(table))
 	}
