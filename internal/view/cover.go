@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"strings"
-	"time"
 
 	"github.com/freshetdb/freshet/internal/blob"
 	"github.com/freshetdb/freshet/internal/duck"
@@ -116,13 +115,12 @@ func (f *Fold) foldFirstGap(ctx context.Context, in Inputs) error {
 	if len(c.gaps) == 0 {
 		return nil
 	}
-	f.lastFolded.Store(time.Now().UnixMicro())
-	began := time.Now()
-	p, err := f.foldExtent(ctx, in, in.prefix(c.gaps[0], f.keeper.tuning.LeafRows), false)
+	leaf := in.prefix(c.gaps[0], f.keeper.tuning.LeafRows)
+	defer f.timeFold(leaf.total().Len())()
+	p, err := f.foldExtent(ctx, in, leaf, false)
 	if err != nil {
 		return err
 	}
-	f.noteFolded(began, p.ids.Len())
 	// A long catch-up must not fill memory faster than the background can store it.
 	if f.keeper.overBudget(p.table.Size()) && p.table.Size() > tinyBytes {
 		err = f.storeTable(ctx, p, p.table)

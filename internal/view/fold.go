@@ -46,8 +46,8 @@ type Fold struct {
 	trouble  atomic.Pointer[error]
 	// These are in microseconds since 1970. The two that were asked are reads that somebody waited for.
 	lastRead, lastAsked, askedBefore, lastFolded atomic.Int64
-	// quickRows is how many rows the latest fold would have taken in quickFold.
-	quickRows atomic.Int64
+	// inHand counts the rows being folded, and quickRows those that the latest fold would have taken in quickFold.
+	inHand, quickRows atomic.Int64
 	// justRead says that no write has prepared the fold since the last read.
 	justRead    atomic.Bool
 	preparation atomic.Pointer[preparation]

@@ -22,7 +22,7 @@ func (k *Keeper) watchLog() {
 	for {
 		snapshot := k.log.Snapshot()
 		for _, f := range k.list() {
-			if f.lag(snapshot) >= f.eagerRows() && (!f.isShared() || f.readWithin(beingRead)) {
+			if f.lag(snapshot)-f.inHand.Load() >= f.eagerRows() && (!f.isShared() || f.readWithin(beingRead)) {
 				f.nudge()
 			}
 		}
@@ -136,7 +136,7 @@ func (f *Fold) step(ctx context.Context, end int64, thorough bool) (worked bool,
 	if window := f.nextMerge(c.parts, thorough && c.reaches(end)); len(window) > 0 {
 		return true, f.merge(ctx, in, window)
 	}
-	if !c.reaches(end) || c.unfolded >= f.eagerRows() {
+	if !c.reaches(end) || c.unfolded-f.inHand.Load() >= f.eagerRows() {
 		return true, f.foldFirstGap(ctx, in)
 	}
 	for _, p := range c.parts {

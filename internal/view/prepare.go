@@ -34,10 +34,20 @@ func (f *Fold) isKeenlyRead() bool {
 	return max(time.Since(last), last.Sub(time.UnixMicro(f.askedBefore.Load()))) < keenlyRead
 }
 
-// noteFolded records that a fold of some rows has ended.
-func (f *Fold) noteFolded(began time.Time, rows int64) {
+// timeFold notes that a fold of some rows begins, and returns what to call at its end.
+func (f *Fold) timeFold(rows int64) (ended func()) {
+	began := time.Now()
 	f.lastFolded.Store(began.UnixMicro())
-	f.quickRows.Store(rows * int64(quickFold) / int64(time.Since(began)+1))
+	f.inHand.Store(rows)
+	return func() {
+		f.inHand.Store(0)
+		f.quickRows.Store(rows * int64(quickFold) / int64(time.Since(began)+1))
+	}
+}
+
+// isResting reports whether the next read is far off, and the last fold recent.
+func (f *Fold) isResting() bool {
+	return !f.isKeenlyRead() && time.Since(time.UnixMicro(f.lastFolded.Load())) < foldEvery
 }
 
 // eagerRows is how many unfolded rows are due at once.
@@ -45,7 +55,7 @@ func (f *Fold) eagerRows() int64 {
 	switch k := f.keeper; {
 	case !f.readWithin(beingRead):
 		return k.stripeRows()
-	case f.isKeenlyRead() || time.Since(time.UnixMicro(f.lastFolded.Load())) >= foldEvery:
+	case !f.isResting():
 		return k.tuning.EagerRows
 	default:
 		return min(max(f.quickRows.Load(), k.tuning.EagerRows), k.stripeRows())
@@ -110,20 +120,17 @@ func (p *preparation) running() bool {
 // prepare returns what the write should wait for, if anything. A few rows are taken only once for each read, as a fold
 // has a cost however small it is. Many are folded while the next write comes in, which then waits for them.
 func (f *Fold) prepare(snapshot *eventlog.Snapshot) (awaited chan struct{}) {
-	sinceRead := time.Since(time.UnixMicro(f.lastAsked.Load()))
-	if f.lag(snapshot) == 0 || sinceRead >= beingRead || f.latestTrouble() != nil {
+	lag := f.lag(snapshot)
+	if lag == 0 || time.Since(time.UnixMicro(f.lastAsked.Load())) >= beingRead || f.latestTrouble() != nil {
 		return nil
 	}
 	end, earlier := f.end(snapshot), f.preparation.Load()
-	fresh, busy := f.lag(snapshot), earlier != nil && earlier.running()
+	fresh, busy := lag-f.inHand.Load(), earlier != nil && earlier.running()
 	if busy {
 		fresh = min(fresh, end-earlier.end)
 	}
 	many := fresh >= f.keeper.tuning.EagerRows
-	if many && fresh < f.eagerRows() {
-		return nil
-	}
-	if justRead := f.justRead.Swap(false); !many && (busy || !justRead) {
+	if justRead := f.justRead.Swap(false); !many && (busy || !justRead) || f.isResting() && fresh < f.eagerRows() {
 		return nil
 	}
 	own := &preparation{end: end, done: make(chan struct{})}
