@@ -30,6 +30,8 @@ type Write struct {
 	Stream  string
 	Body    io.Reader
 	Options decode.Options
+	// Length is that of Body, if it is known. It is only a hint.
+	Length int64
 	// Records, if set, takes the place of Body and Options. Its values are for Columns, or else for all in order.
 	Records Records
 	Columns []syntax.Name
@@ -114,6 +116,7 @@ func (e *Engine) write(ctx context.Context, w Write) (*Receipt, error) {
 		return nil, err
 	}
 	defer draft.Discard()
+	draft.Expect(w.Length)
 	return e.fill(ctx, w, stream, draft, receipt)
 }
 

@@ -61,6 +61,12 @@ func droppedMeanwhile(stream *Stream) error {
 	return fault.New(fault.NotFound, "%s %q was dropped during the write", stream.Kind(), stream.Name)
 }
 
+// Expect says about how long the text of the rows is, if that is known.
+func (d *Draft) Expect(textBytes int64) {
+	// Rows seldom take less than a quarter of their text.
+	d.rows.large = textBytes > 4*int64(d.log.tuning.InlineBytes)
+}
+
 // Add copies rows, which have the stream's declared columns and _extra.
 func (d *Draft) Add(ctx context.Context, rows *batch.Batch) error {
 	if d.rows.stream.IsTable() {

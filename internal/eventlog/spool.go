@@ -10,9 +10,11 @@ import (
 
 // spool holds a draft's rows for one stream: in memory while they are few, and after that in segments.
 type spool struct {
-	log      *Log
-	stream   *Stream
-	count    int64
+	log    *Log
+	stream *Stream
+	count  int64
+	// large says that the rows are not worth gathering in memory first.
+	large    bool
 	inline   *batch.Batch
 	file     *segmentFile
 	segments []*catalog.Segment
@@ -29,7 +31,7 @@ func (s *spool) spilled() bool { return s.file != nil || len(s.segments) > 0 }
 
 func (s *spool) add(ctx context.Context, rows *batch.Batch) error {
 	s.count += int64(rows.Len())
-	if !s.spilled() && s.buffer().Size()+rows.Size() <= s.log.tuning.InlineBytes {
+	if !s.large && !s.spilled() && s.buffer().Size()+rows.Size() <= s.log.tuning.InlineBytes {
 		s.inline.Append(rows)
 		return nil
 	}

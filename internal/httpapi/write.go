@@ -19,7 +19,7 @@ var writeParameters = slices.Concat(
 
 func (a *api) write(x *exchange) error {
 	w := engine.Write{
-		Stream: x.r.PathValue("name"), Body: &x.body, Origin: origin, IdempotencyKey: x.r.Header.Get("Idempotency-Key"),
+		Stream: x.r.PathValue("name"), Body: &x.body, Length: x.r.ContentLength, Origin: origin, IdempotencyKey: x.r.Header.Get("Idempotency-Key"),
 		Options: decode.Options{MaxBytes: a.MaxBodyBytes},
 	}
 	// Parameters come second, so that they overrule headers.

@@ -2,9 +2,12 @@ package view
 
 import (
 	"context"
+	"strings"
 
+	"github.com/freshetdb/freshet/internal/cores"
 	"github.com/freshetdb/freshet/internal/duck"
 	"github.com/freshetdb/freshet/internal/plan"
+	"github.com/freshetdb/freshet/internal/span"
 )
 
 // A light fold's partials would be a second copy of its stream, which gains only an index. So it starts
@@ -24,12 +27,28 @@ func (f *Fold) readDirect(ctx context.Context, loans *duck.Loans, in Inputs, bas
 	if (wanted.Standing || narrow && ids.Len() > f.keeper.tuning.StoreRows) && !f.copying.Swap(true) {
 		f.nudge()
 	}
-	rows, err := f.keeper.log.Scan(ctx, loans, stream, ids)
-	if rows = f.Plan.LightSQL(rows, bounds); err != nil || len(bases) == 0 {
-		return rows, err
+	var branches []string
+	if len(bases) > 0 {
+		expired, err := f.readFiles(ctx, loans, bases, wanted.Bounds)
+		if err != nil {
+			return "", err
+		}
+		branches = append(branches, expired)
 	}
-	expired, err := f.readFiles(ctx, loans, bases, wanted.Bounds)
-	return expired + " UNION ALL " + rows, err
+	// DuckDB gives each guarded scan one thread.
+	hull, shares := ids.Hull(), int64(1)
+	if f.Plan.CanFail() {
+		shares = min(int64(cores.Count()), 1+ids.Len()/f.keeper.tuning.StoreRows)
+	}
+	for i := range shares {
+		share := span.Range{From: hull.From + hull.Len()*i/shares, To: hull.From + hull.Len()*(i+1)/shares}
+		rows, err := f.keeper.log.Scan(ctx, loans, stream, ids.Within(share))
+		if err != nil {
+			return "", err
+		}
+		branches = append(branches, f.Plan.LightSQL(rows, bounds))
+	}
+	return strings.Join(branches, " UNION ALL "), nil
 }
 
 func (f *Fold) directFailures(ctx context.Context, loans *duck.Loans, in Inputs) ([]plan.Failures, error) {
