@@ -98,11 +98,10 @@ func shifted(err error, offset int) error {
 	if err == nil || fault.From(err).Position == 0 {
 		return err
 	}
-	known := fault.From(err)
 	if offset < 0 {
-		return known.At(-1)
+		return fault.From(err).At(-1)
 	}
-	return known.At(known.Position - 1 + offset)
+	return fault.From(err).Shifted(offset)
 }
 
 // report explains an error, whose position is in sql.

@@ -70,7 +70,7 @@ func (f *Fold) merged(ctx context.Context, in Inputs, parts []part, shared bool)
 		table = rows.Table()
 	}
 	if err != nil {
-		return nil, placeless(err)
+		return nil, err
 	}
 	if table != nil {
 		merged.table, _ = f.reside(table)
@@ -91,7 +91,11 @@ func (f *Fold) mergeByQuery(ctx context.Context, merged *partial, parts []part, 
 	if toFile {
 		return nil, f.store(ctx, merged, func(path string) (int64, error) { return f.write(ctx, query, path) })
 	}
-	return f.keeper.log.DB.Repeat(ctx, f.inTimeOrder(query), nil, duck.Unbounded)
+	table, err := f.keeper.log.DB.Repeat(ctx, f.inTimeOrder(query), nil, duck.Unbounded)
+	if err != nil {
+		return nil, placeless(err)
+	}
+	return table, nil
 }
 
 func (f *Fold) merge(ctx context.Context, in Inputs, parts []part) error {
