@@ -24,19 +24,19 @@ func appendPlain(out []byte, values *batch.Column, from, to int) []byte {
 		return out
 	}
 	for row := from; row < to; row++ {
-		switch {
-		case physical == format.Boolean:
+		switch physical {
+		case format.Boolean:
 			if (row-from)%8 == 0 {
 				out = append(out, 0)
 			}
 			out[len(out)-1] |= byte(values.Ints[row]&1) << ((row - from) % 8)
-		case physical == format.Float:
+		case format.Float:
 			out = binary.LittleEndian.AppendUint32(out, math.Float32bits(float32(values.Floats[row])))
-		case physical == format.Int32:
+		case format.Int32:
 			out = binary.LittleEndian.AppendUint32(out, uint32(values.Ints[row]))
-		case physical == format.Int64:
+		case format.Int64:
 			out = binary.LittleEndian.AppendUint64(out, uint64(values.Ints[row]))
-		case physical == format.FixedLenByteArray:
+		case format.FixedLenByteArray:
 			out = binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(out, uint64(values.Wides[row].Hi)), values.Wides[row].Lo)
 		default:
 			digits := values.Wides[row].Append(nil)
