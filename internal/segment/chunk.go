@@ -61,7 +61,7 @@ func (c *chunk) open(column schema.Column, effort Effort, extremes *extremes) {
 func (c *chunk) held() int {
 	bytes := c.waiting.Size() + len(c.pages)
 	if c.numbered > 0 {
-		bytes += c.dictionary.entries.Size() + 4*c.numbered
+		bytes += c.dictionary.entries.Size() + 16*len(c.dictionary.slots) + 4*c.numbered
 	}
 	return bytes
 }
