@@ -38,6 +38,7 @@ var shapes = []shape{
 	{"group by", oneUser, atMost(2)},
 	{"count distinct", oneSensor, atMost(2)},
 	{"filter and project", lately, atMost(2)},
+	{"project alone", lately, atMost(2)},
 	{"TUMBLE", oneMinute, atMost(2)},
 	{"HOP", oneMinute, atMost(2)},
 	{"SESSION", oneSensor + " AND window_end >= $lately", atMost(2)},

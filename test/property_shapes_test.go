@@ -58,7 +58,7 @@ var shapes = []*shape{
 	{query: `SELECT n % 3 AS m, count(*) AS c, rank() OVER (ORDER BY count(*)) AS place FROM s GROUP BY m HAVING c > 1 ORDER BY m LIMIT 2`},
 	{query: `SELECT k, first(n ORDER BY ts, n) AS earliest, list(n ORDER BY n) AS ns, max(ts - TIMESTAMPTZ '2026-01-01') AS age FROM s GROUP BY k`},
 	{query: `SELECT k, ts, n * 2 AS twice, d FROM s WHERE x > 0`},
-	{query: `SELECT id, k, ts, n * 2 + 1 AS odd, txt FROM s`},
+	{query: `SELECT id, k, ts, n % 3 AS m, x * 2 AS twice, txt FROM s`},
 	{query: `SELECT DISTINCT k, n FROM s`},
 	{query: `WITH big AS (SELECT k AS name, n + 1 AS m FROM s WHERE n > 1) SELECT name, sum(m) AS total FROM big GROUP BY ALL`},
 	{query: `SELECT k, a.c, b.total FROM (SELECT k, count(*) AS c FROM s GROUP BY k) a JOIN (SELECT k, sum(n) AS total FROM u GROUP BY k) b USING (k)`},

@@ -12,6 +12,10 @@ SELECT sensor, count(DISTINCT user_id) AS users FROM events GROUP BY ALL;
 CREATE MATERIALIZED VIEW v AS
 SELECT ts, sensor, value * 2 AS doubled FROM events WHERE status < 500;
 
+-- name: project alone
+CREATE MATERIALIZED VIEW v AS
+SELECT ts, sensor, value FROM events;
+
 -- name: TUMBLE
 CREATE MATERIALIZED VIEW v AS
 SELECT window_start, sensor, count(*) AS n, max(value) AS highest

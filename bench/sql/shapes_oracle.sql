@@ -9,6 +9,9 @@ SELECT sensor, count(DISTINCT user_id) AS users FROM events GROUP BY ALL;
 -- name: filter and project
 SELECT ts, sensor, value * 2 AS doubled FROM events WHERE status < 500;
 
+-- name: project alone
+SELECT ts, sensor, value FROM events;
+
 -- name: TUMBLE
 SELECT time_bucket(INTERVAL '1 minute', ts) AS window_start, sensor, count(*) AS n, max(value) AS highest
 FROM events GROUP BY ALL;

@@ -133,6 +133,10 @@ func (t *textReader) fill(buffer []byte, size int) ([]byte, error) {
 // head reads the first piece of text, of which the buffer may have the start. Plain UTF-8, the usual case, is not copied through a decoder.
 func (t *textReader) head(buffer []byte, size int, encoding string) ([]byte, error) {
 	buffer, err := t.fill(buffer, size)
+	if err == nil && bytes.IndexByte(buffer, '\n') < 0 { // how lines end is not yet known
+		size = headBytes
+		buffer, err = t.fill(buffer, size)
+	}
 	if err != nil || len(buffer) == 0 {
 		return buffer, err
 	}

@@ -99,3 +99,10 @@ func TestAHugeZstdWindowIsRefused(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestLineEndsAreFoundAfterALongFirstRecord(t *testing.T) {
+	input := `{"a":"` + strings.Repeat("x", usualPieceBytes) + "\"}\r{}\r{}\roops\r{}"
+	if got := collect(t, decoderOf(t, declare(t, "a TEXT"), Options{}), strings.NewReader(input)); len(got.rejects) != 1 || got.rejects[0].Line != 4 {
+		t.Errorf("%+v", got.rejects)
+	}
+}

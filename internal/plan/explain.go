@@ -27,8 +27,8 @@ func (f *Fold) steps(r recipe) []Step {
 		detail, merge = detail+" GROUP BY "+spellAll(f.keys), "combine the states with equal "+spellAll(f.keys)
 	case f.Grouped:
 		merge = "combine the states"
-	case f.IsLight():
-		merge += ", or read them from the stream until lookups need a copy"
+	case f.Light:
+		merge += ", or read them from the stream until reads would gain by a copy"
 	}
 	return append(f.feed.steps(), Step{"fold", detail}, Step{"merge", merge})
 }

@@ -27,6 +27,8 @@ type Fold struct {
 	Keys, States []Column
 	// Sorted is the key by which rows are most likely to be looked for, or -1 if their order matters.
 	Sorted int
+	// Light says that it keeps every row of one stream, does next to nothing to it, and cannot fail.
+	Light bool
 	// Ranking, if set, picks from the rows of partials those that merging them leaves.
 	Ranking *duck.Ranking
 	// Portable is set if another process can plan it.
@@ -88,7 +90,7 @@ func (r *resolved) newFold(given recipe) (*Fold, whyNot) {
 	if err := r.typeFold(f, &s.empty); err != nil {
 		return nil, because("it cannot be folded: %v", err)
 	}
-	f.ID = f.identity()
+	f.ID, f.Light = f.identity(), r.isLight(f)
 	return f, ""
 }
 

@@ -3,27 +3,47 @@ package plan
 import (
 	"fmt"
 	"slices"
+	"strings"
 
+	"github.com/freshetdb/freshet/internal/schema"
 	"github.com/freshetdb/freshet/internal/syntax"
 )
 
-var arithmetic = words("+ - * / // %")
+// extremes has the least and the greatest value of each of numberTypes.
+var (
+	numberTypes = words("TINYINT SMALLINT INTEGER BIGINT UTINYINT USMALLINT UINTEGER UBIGINT FLOAT DOUBLE")
+	extremes    = words(`0 -128 127 255 -32768 32767 65535 -2147483648 2147483647 4294967295
+		-9223372036854775808 9223372036854775807 18446744073709551615 -3.4e38 3.4e38 -1.79e308 1.79e308 -inf inf nan`)
+)
 
-// IsLight reports whether the fold keeps every row of one stream, and does no more than arithmetic to it.
-// Its rows can then be read from the stream about as quickly as from a copy.
-func (f *Fold) IsLight() bool {
-	if f.Reduces() || !f.feed.isStream() || len(f.guard.filters) > 0 {
+func (r *resolved) isLight(f *Fold) bool {
+	return !f.Reduces() && f.feed.isStream() && len(f.guard.filters) == 0 &&
+		!slices.ContainsFunc(f.keys, func(key *syntax.Expr) bool { return canFail(key) && !r.isSafeArithmetic(key, f.feed) })
+}
+
+// isSafeArithmetic recognizes one operation on a column of numbers and a constant that no value makes fail.
+// If any value did, then so would one of the extremes, or zero.
+func (r *resolved) isSafeArithmetic(e *syntax.Expr, rows *feed) bool {
+	if !slices.Contains(words("+ - * / // %"), e.FunctionName()) || len(e.Args) != 2 {
 		return false
 	}
-	for i, key := range f.keys {
-		isNumber := orderOf(f.Keys[i].Type) == "number" || f.Keys[i].Type == "DOUBLE" || f.Keys[i].Type == "FLOAT"
-		if canFail(key) && (!isNumber || key.Has(func(part *syntax.Expr) bool {
-			return part.Class != syntax.ColumnRef && part.Class != syntax.Constant && !slices.Contains(arithmetic, part.FunctionName())
-		})) {
-			return false
-		}
+	column, constant := e.Args[0].Expr, e.Args[1].Expr
+	if column.Class == syntax.Constant && strings.Contains("+-*", e.FunctionName()) {
+		column, constant = constant, column
 	}
-	return true
+	if column.Class != syntax.ColumnRef || len(column.Names) != 1 || constant.Class != syntax.Constant {
+		return false
+	}
+	columnType := rows.storedType(column.Names[0])
+	if !slices.Contains(numberTypes, columnType) {
+		return false
+	}
+	tried, err := r.db.Query(r.ctx, fmt.Sprintf("SELECT %s FROM (SELECT TRY_CAST(unnest([%s]) AS %s) AS %s)",
+		e.SQL(), strings.Join(mapEach(extremes, schema.QuoteText), ", "), columnType, column.SQL()))
+	if err == nil {
+		tried.Close()
+	}
+	return err == nil
 }
 
 // OnStream returns those of some bounds on a light fold's keys that hold for columns of its stream.
@@ -34,18 +54,4 @@ func (f *Fold) OnStream(bounds []Bound) (kept []Bound) {
 		}
 	}
 	return kept
-}
-
-// CanFail reports whether any row might make the fold's expressions fail.
-func (f *Fold) CanFail() bool {
-	exprs, _ := f.guard.checks()
-	return len(exprs) > 0
-}
-
-// LightSQL is GuardedSQL for those of a stream's rows that are within some of its bounds.
-func (f *Fold) LightSQL(rows string, bounds []Bound) string {
-	if rows = fmt.Sprintf("FROM (%s) WHERE %s", rows, Where(bounds)); f.CanFail() {
-		return f.GuardedSQL(rows)
-	}
-	return f.SQL(rows)
 }

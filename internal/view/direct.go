@@ -2,58 +2,44 @@ package view
 
 import (
 	"context"
-	"strings"
+	"fmt"
 
-	"github.com/freshetdb/freshet/internal/cores"
 	"github.com/freshetdb/freshet/internal/duck"
 	"github.com/freshetdb/freshet/internal/plan"
-	"github.com/freshetdb/freshet/internal/span"
 )
 
-// A light fold's partials would be a second copy of its stream, which gains only an index. So it starts
-// direct: it has none, and is read from the log. It is copied once a read would have gained by that.
+// A light fold's partials would be a second copy of its stream, which gains only memory's speed and an index.
+// So it starts direct: it has none, and is read from the log. It is copied once its reads would gain by that.
+
+// scansPerCopy is about how many scans of a stream cost as much as copying it.
+const scansPerCopy = 3
 
 // ReadsLog reports whether the fold is direct.
 func (f *Fold) ReadsLog() bool { return f.direct.Load() }
 
-// readDirect returns a SELECT of the bases' rows and the stream's.
-func (f *Fold) readDirect(ctx context.Context, loans *duck.Loans, in Inputs, bases []part, wanted Wanted) (string, error) {
-	stream, bounds := in.Streams[0], f.Plan.OnStream(wanted.Bounds)
-	ids := stream.Live(stream.IDs())
-	if wanted.Prune != nil {
-		ids = wanted.Prune(stream, LogBounds(bounds))
-	}
-	narrow := len(wanted.Keys.Columns) > 0 || wanted.During.Len() > 0
-	if (wanted.Standing || narrow && ids.Len() > f.keeper.tuning.StoreRows) && !f.copying.Swap(true) {
+// startCopying has the background make the partials. Reads stay direct until it has.
+func (f *Fold) startCopying() {
+	if !f.copying.Swap(true) {
 		f.nudge()
 	}
-	var branches []string
-	if len(bases) > 0 {
-		expired, err := f.readFiles(ctx, loans, bases, wanted.Bounds)
-		if err != nil {
-			return "", err
-		}
-		branches = append(branches, expired)
-	}
-	// DuckDB gives each guarded scan one thread.
-	hull, shares := ids.Hull(), int64(1)
-	if f.Plan.CanFail() {
-		shares = min(int64(cores.Count()), 1+ids.Len()/f.keeper.tuning.StoreRows)
-	}
-	for i := range shares {
-		share := span.Range{From: hull.From + hull.Len()*i/shares, To: hull.From + hull.Len()*(i+1)/shares}
-		rows, err := f.keeper.log.Scan(ctx, loans, stream, ids.Within(share))
-		if err != nil {
-			return "", err
-		}
-		branches = append(branches, f.Plan.LightSQL(rows, bounds))
-	}
-	return strings.Join(branches, " UNION ALL "), nil
 }
 
-func (f *Fold) directFailures(ctx context.Context, loans *duck.Loans, in Inputs) ([]plan.Failures, error) {
-	if !f.Plan.CanFail() {
-		return nil, nil
+// readDirect returns a SELECT of the bases' rows and the stream's.
+func (f *Fold) readDirect(ctx context.Context, loans *duck.Loans, in Inputs, bases []part, wanted Wanted) (string, error) {
+	stream := in.Streams[0]
+	ids := stream.Live(stream.IDs())
+	live, few := ids.Len(), f.keeper.tuning.StoreRows
+	if wanted.Prune != nil {
+		ids = wanted.Prune(stream, LogBounds(f.Plan.OnStream(wanted.Bounds)))
 	}
-	return f.reader(ctx, loans, in, in.whole()).failures()
+	needsIndex := (len(wanted.Keys.Columns) > 0 || wanted.During.Len() > 0) && ids.Len() > few
+	if f.scanned.Add(ids.Len()) > scansPerCopy*live+few || needsIndex || wanted.Standing {
+		f.startCopying()
+	}
+	rows, err := f.keeper.log.Scan(ctx, loans, stream, ids)
+	if rows = fmt.Sprintf("FROM (%s) WHERE %s", f.Plan.SQL(rows), plan.Where(wanted.Bounds)); err != nil || len(bases) == 0 {
+		return rows, err
+	}
+	expired, err := f.readFiles(ctx, loans, bases, wanted.Bounds)
+	return expired + " UNION ALL " + rows, err
 }

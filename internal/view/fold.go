@@ -53,6 +53,8 @@ type Fold struct {
 	preparation atomic.Pointer[preparation]
 	// direct says that reads go to the log, and copying that partials are being made to take its place.
 	direct, copying atomic.Bool
+	// scanned counts the rows that direct reads have met.
+	scanned atomic.Int64
 	// stripeDue says that a write to this node has ended a stripe.
 	stripeDue atomic.Bool
 	// jobs counts those that this node is running for it on Spark.
@@ -77,7 +79,9 @@ func newFold(k *Keeper, key string, d Definition, stored []catalog.Partial) *Fol
 			f.addRecorded(record)
 		}
 	}
-	f.direct.Store(d.Plan.IsLight() && !d.Transient && k.log.Node == nil && len(f.partials) == 0)
+	if f.direct.Store(d.Plan.Light && !d.Transient && k.log.Node == nil); f.direct.Load() && len(f.partials) > 0 {
+		f.startCopying()
+	}
 	f.leastLag = f.lag(k.log.Snapshot())
 	k.workers.Go(func() { f.maintain(running) })
 	return f

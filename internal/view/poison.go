@@ -95,7 +95,7 @@ func (c cover) poisoned() span.Set {
 // Partials record only how many there are, so no refold can list a row twice.
 func (f *Fold) Failures(ctx context.Context, loans *duck.Loans, in Inputs) (all []plan.Failures, err error) {
 	if f.direct.Load() {
-		return f.directFailures(ctx, loans, in)
+		return nil, nil
 	}
 	c, err := f.complete(ctx, in)
 	if err != nil {
