@@ -72,6 +72,7 @@ func (c *chunk) add(e *encoder, column *batch.Column, from, to int) error {
 	if early && c.waiting.Len() == 0 && to-from == column.Len() && column.Size() >= pageBytes {
 		return c.addText(e, column, false)
 	}
+	c.waiting.Ints, c.waiting.Floats = doubled(c.waiting.Ints, min(len(column.Ints), to-from)), doubled(c.waiting.Floats, min(len(column.Floats), to-from))
 	if c.waiting.AppendRange(column, from, to); !early || c.waiting.Size() < pageBytes {
 		return nil
 	}

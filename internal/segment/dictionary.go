@@ -5,7 +5,6 @@ import (
 	"encoding/binary"
 	"math"
 	"math/bits"
-	"slices"
 
 	"github.com/zeebo/xxh3"
 
@@ -117,11 +116,12 @@ func (d *dictionary) admit(values *batch.Column, row, seen int, k key, slot uint
 		return 0
 	}
 	if values.Layout == batch.Strings {
+		d.entries.Bytes = doubled(d.entries.Bytes, len(values.String(row)))
 		d.entries.AppendString(values.String(row))
 	} else {
 		d.entries.AppendRange(values, row, row+1)
 	}
-	d.keys = append(d.keys, k)
+	d.keys = append(doubled(d.keys, 1), k)
 	d.slots[slot] = k.numbered(len(d.keys))
 	// A small table is kept sparse, for fewer collisions, and a large one dense, for the cache.
 	if 2*len(d.keys) > len(d.slots) {
@@ -165,7 +165,7 @@ func (d *dictionary) addStrings(values *batch.Column, last bool) bool {
 	if !last {
 		most = max(most, likelyRows/2)
 	}
-	d.indexes = slices.Grow(d.indexes, values.Len())
+	d.indexes = doubled(d.indexes, values.Len())
 	var room [lookAhead]key
 	for from := 0; from < values.Len(); from += lookAhead {
 		keys := room[:min(lookAhead, values.Len()-from)]

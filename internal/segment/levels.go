@@ -99,3 +99,11 @@ func dropRows[T any](kept, values []T, rows []uint32) []T {
 }
 
 func resize[T any](values []T, n int) []T { return slices.Grow(values[:0], n)[:n] }
+
+// doubled makes room for more values. Append would grow by a quarter, and so copy them many times.
+func doubled[T any](values []T, more int) []T {
+	if len(values)+more <= cap(values) {
+		return values
+	}
+	return slices.Grow(values, max(more, len(values)))
+}

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"io"
 	"slices"
-	"sync"
 	"sync/atomic"
 
 	"github.com/parquet-go/parquet-go/encoding/thrift"
@@ -49,33 +48,22 @@ type Writer struct {
 	columns []schema.Column
 	footer  format.FileMetaData
 	offset  int64
-	// chunks hold the next row group, which came as so many rows and bytes.
-	chunks      []*chunk
+	// The kit's chunks hold the next row group, which came as so many rows and bytes.
+	*kit
 	rows, bytes int
 	// leader, if set, comes first in the row group, so its pages go to the file as they are made.
 	leader   *chunk
 	extremes []extremes
 }
 
-// These carry memory from one file to the next.
-var (
-	spareChunks [batch.Lists + 1]sync.Pool
-	encoders    = sync.Pool{New: func() any { return new(encoder) }}
-)
-
 // NewWriter starts a file.
 func NewWriter(out io.Writer, columns []schema.Column, effort Effort) *Writer {
-	w := &Writer{out: out, columns: columns, extremes: make([]extremes, len(columns))}
+	w := &Writer{out: out, columns: columns, kit: takeKit(columns), extremes: make([]extremes, len(columns))}
 	w.footer = format.FileMetaData{Version: 2, CreatedBy: "freshet", Schema: fileSchema(columns)}
 	for i, column := range columns {
 		w.footer.ColumnOrders = append(w.footer.ColumnOrders, format.ColumnOrder{Value: &format.TypeDefinedOrder{}})
 		w.extremes[i].values = batch.NewColumn(column.Type)
-		c, spare := spareChunks[batch.LayoutOf(column.Type)].Get().(*chunk)
-		if !spare {
-			c = new(chunk)
-		}
-		c.open(column, effort, &w.extremes[i])
-		w.chunks = append(w.chunks, c)
+		w.chunks[i].open(column, effort, &w.extremes[i])
 	}
 	return w
 }
@@ -121,9 +109,7 @@ func workersFor(bytes, most int) int {
 
 func (w *Writer) eachChunk(workers int, work func(int, *encoder) error) error {
 	var next atomic.Int64
-	take := func() error {
-		e := encoders.Get().(*encoder)
-		defer encoders.Put(e)
+	take := func(e *encoder) error {
 		for i := int(next.Add(1)) - 1; i < len(w.chunks); i = int(next.Add(1)) - 1 {
 			if err := work(i, e); err != nil {
 				return err
@@ -132,10 +118,10 @@ func (w *Writer) eachChunk(workers int, work func(int, *encoder) error) error {
 		return nil
 	}
 	var helpers errgroup.Group
-	for n := 1; n < min(workers, len(w.chunks)); n++ {
-		helpers.Go(take)
+	for n := 1; n < min(workers, len(w.chunks), len(w.encoders)); n++ {
+		helpers.Go(func() error { return take(&w.encoders[n]) })
 	}
-	return errors.Join(take(), helpers.Wait())
+	return errors.Join(take(&w.encoders[0]), helpers.Wait())
 }
 
 // Rows counts the rows so far.
@@ -214,10 +200,8 @@ func (w *Writer) Close() error {
 	if err := w.flush(); err != nil {
 		return err
 	}
-	for _, c := range w.chunks {
-		spareChunks[c.waiting.Layout].Put(c)
-	}
-	w.chunks = nil
+	w.giveBack()
+	w.kit = new(kit)
 	footer, err := thrift.Marshal(new(thrift.CompactProtocol), &w.footer)
 	if err != nil {
 		return err

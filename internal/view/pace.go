@@ -9,7 +9,7 @@ const (
 	keenlyRead = 100 * time.Millisecond
 	// Between reads that are further apart, a flood of writes is folded every foldEvery, since a fold has a cost however
 	// small it is. It is folded sooner if a read would otherwise be left more than quickFold of work.
-	foldEvery, quickFold = 125 * time.Millisecond, 80 * time.Millisecond
+	foldEvery, quickFold = 150 * time.Millisecond, 150 * time.Millisecond
 )
 
 func (f *Fold) readWithin(period time.Duration) bool {
