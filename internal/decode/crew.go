@@ -2,7 +2,6 @@ package decode
 
 import (
 	"cmp"
-	"runtime"
 	"sync"
 
 	"github.com/freshetdb/freshet/internal/cores"
@@ -66,7 +65,6 @@ func (c *crew) work(first *piece) {
 				c.fail(err)
 			}
 		}
-		runtime.Gosched() // or else a query would wait for the scheduler's next tick
 	}
 }
 

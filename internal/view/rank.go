@@ -19,10 +19,10 @@ func (f *Fold) foldRanked(rows *reader, source string) (*duck.Table, error) {
 	if int64(keys.Len()) > most {
 		return nil, nil
 	}
-	winners := rows.loans.MayContain(duck.Choose(keys).Top(ranking).Integers(0), "_id")
-	fetched, err := db.Query(rows.ctx, f.Plan.UnrankedSQL(source, winners))
-	if err != nil {
-		return nil, err
+	winners := duck.Choose(keys).Top(ranking)
+	fetched, err := db.Query(rows.ctx, f.Plan.UnrankedSQL(source, rows.loans.MayContain(winners.Integers(0), "_id")))
+	if err != nil || fetched.Len() == winners.Len() { // no others slipped through
+		return fetched, err
 	}
 	defer fetched.Close()
 	return duck.Choose(fetched).Top(*f.Plan.Ranking).Table(), nil
