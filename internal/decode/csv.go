@@ -34,7 +34,10 @@ func (p *piece) readCSV() {
 			p.used++
 			continue
 		}
-		if p.csv.quick {
+		if p.readAlikeLines(p.wantedCSV(), (*piece).readAlikeRows) {
+			continue
+		}
+		if p.alike.tookOne(); p.csv.quick {
 			if end := p.quickRow(start); end > 0 {
 				p.count, p.used = p.count+1, end+1
 				continue

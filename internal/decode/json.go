@@ -22,7 +22,7 @@ func (p *piece) readJSON() {
 		start := p.used
 		switch char := text[start]; {
 		case char == '{':
-			if p.readAlikeLines() {
+			if p.readAlikeLines(p.wantedJSON(), (*piece).readAlike) {
 				continue
 			}
 			if end := p.quickRecord(start); end > 0 {

@@ -204,9 +204,9 @@ func (run *messageRun) addPlain(values [][]byte, index int) (count, bytes int) {
 
 // addAlike is addPlain for the messages that follow the pattern.
 func (run *messageRun) addAlike(values [][]byte, index int) (count, bytes int) {
-	t := &run.json.pattern
+	t := &run.alike
 	t.lines = t.lines[:0]
-	for at, most := 0, t.wanted(); len(t.lines) < most && at+len(padding) < len(run.ahead); {
+	for at, most := 0, run.wantedJSON(); len(t.lines) < most && at+len(padding) < len(run.ahead); {
 		end := at + len(values[index+len(t.lines)])
 		t.lines, at = append(t.lines, line{at, end, end + 1}), end+1
 	}

@@ -33,7 +33,7 @@ func alikeLines(random *rand.Rand, rarity int) (lines []string) {
 
 // Each line is also read by a decoder that has learned nothing, and so has no pattern.
 func TestAPatternChangesNoResult(t *testing.T) {
-	for seed := range uint64(12) {
+	for seed := range uint64(24) {
 		lines, declared := alikeLines(rand.New(rand.NewPCG(seed, 0)), 2<<(seed%6)), declare(t, alikeColumns)
 		d := decoderOf(t, declared, Options{})
 		for name, c := range map[string]struct {
@@ -70,5 +70,36 @@ func TestAlikeLinesKeepTheirPattern(t *testing.T) {
 	before := p.json.record
 	if p.start(workloads[0].body(1000), false); p.count != 1000 || p.json.record-before > 3 {
 		t.Errorf("%d of %d records were read one at a time", p.json.record-before, p.count)
+	}
+}
+
+// A stray byte that is not UTF-8 makes the decoder read every row by itself.
+func TestAlikeRowsOfCSVChangeNoResult(t *testing.T) {
+	for seed := range uint64(24) {
+		random, input := rand.New(rand.NewPCG(seed, 0)), "s,n,at,x,t\n"
+		for range 600 {
+			fields := []string{strings.Repeat("é", 1+random.IntN(20)), fmt.Sprint(random.Int64N(1 << random.IntN(40))), "2026-03-04 05:06:07", "1.25", "end"}
+			if odd := []string{"", " 1", "1 ", `"1"`, `"a,b"`, "\"a\nb\"", "007", "-3", "1.5", "NULL", "a,b", "1\r", "x"}; random.IntN(2<<(seed%6)) == 0 {
+				fields[random.IntN(len(fields))] = odd[random.IntN(len(odd))]
+			}
+			input += strings.Join(fields, ",") + []string{"\n", "\r\n"}[seed%2]
+		}
+		declared, options := declare(t, "s TEXT; n BIGINT; at TIMESTAMP; x DOUBLE; t TEXT; absent INT"), Options{Format: "csv"}
+		want := collect(t, decoderOf(t, declared, options), strings.NewReader(input+"\xff,1,,,\n"))
+		want.rejects = want.rejects[:len(want.rejects)-1]
+		if got := read(t, declared, options, input); got.String() != want.String() || got.rows.Len() < 300 {
+			t.Fatalf("seed %d: got\n%s\nwant\n%s", seed, got, want)
+		}
+	}
+}
+
+func TestNamesThatDifferLateAreToldApartBeforeAnOddLine(t *testing.T) {
+	usual := strings.Repeat(`{"a_rather_long_name_1":1}`+"\n", 200)
+	for gap := range 3 {
+		input := usual + `{"a_rather_long_name_2":2}` + "\n" + usual[:27*gap] + `{"other":3}` + "\n" + usual
+		got := collect(t, decoderOf(t, declare(t, "a_rather_long_name_1 INT"), Options{}), strings.NewReader(input))
+		if row := strings.Split(got.String(), " / ")[200]; row != `NULL|{"a_rather_long_name_2":2}` {
+			t.Errorf("%d lines before it: %s", gap, row)
+		}
 	}
 }

@@ -65,6 +65,7 @@ type piece struct {
 	targets   []target
 	json      jsonReader
 	logRecord logRecord
+	alike     attempts
 	// sequence holds, for each CSV field, the column that it can quickly fill, or nil.
 	sequence []*target
 	split    []csvField
