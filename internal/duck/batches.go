@@ -2,6 +2,7 @@ package duck
 
 import (
 	"iter"
+	"sync/atomic"
 	"unsafe"
 
 	capi "github.com/duckdb/duckdb-go-bindings"
@@ -12,7 +13,7 @@ import (
 
 // NewTable copies a batch into a table. It needs no DB.
 func NewTable(columns []schema.Column, rows *batch.Batch) *Table {
-	t := &Table{typeUsers: new(users)}
+	t := &Table{typeShares: new(atomic.Int32)}
 	for _, column := range columns {
 		s := shapeOfType(column.Type)
 		t.shapes, t.types = append(t.shapes, s), append(t.types, s.logicalType())

@@ -77,9 +77,7 @@ func call(info, input, output unsafe.Pointer, result schema.Kind) {
 		capi.ScalarFunctionSetError(capi.FunctionInfo{Ptr: info}, notLent)
 		return
 	}
-	for results.Len() < rows {
-		results.AppendNull()
-	}
+	results.AppendNulls(rows - results.Len())
 	writeVector(capi.Vector{Ptr: output}, shapeOfType(results.Type), results, 0, rows)
 }
 

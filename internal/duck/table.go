@@ -16,15 +16,16 @@ import (
 
 // Table is an immutable result in DuckDB's memory. It is freed when Close has been called once more than Share.
 type Table struct {
-	columns   []Column
-	shapes    []*shape
-	types     []capi.LogicalType
-	chunks    []chunk
-	rows      int
-	bytes     int64
-	shares    atomic.Int32
-	typeUsers *users
-	indexes   indexes
+	columns []Column
+	shapes  []*shape
+	types   []capi.LogicalType
+	chunks  []chunk
+	rows    int
+	bytes   int64
+	shares  atomic.Int32
+	// typeShares counts the tables that have the same types, beyond the first.
+	typeShares *atomic.Int32
+	indexes    indexes
 }
 
 type chunk struct {
@@ -56,7 +57,7 @@ func (t *Table) Close() {
 	for i := range t.chunks {
 		capi.DestroyDataChunk(&t.chunks[i].handle)
 	}
-	if t.typeUsers.more.Add(-1) >= 0 {
+	if t.typeShares.Add(-1) >= 0 {
 		return
 	}
 	for i := range t.types {
@@ -122,7 +123,7 @@ func (t *Table) read(handle capi.DataChunk) []vector {
 
 // collect reads a result until it ends or more than maxBytes have been read. If the table is to be kept, it counts against the claim of ctx.
 func collect(ctx context.Context, result *capi.Result, maxBytes int64, kept bool) (*Table, error) {
-	t := &Table{typeUsers: new(users)}
+	t := &Table{typeShares: new(atomic.Int32)}
 	for i := range capi.ColumnCount(result) {
 		logical := capi.ColumnLogicalType(result, i)
 		s := shapeOf(logical)
@@ -176,15 +177,8 @@ func (t *Table) sizeOf(c chunk) (bytes int64) {
 
 // emptyLike starts a table with the columns of another, and keeps nothing else of it.
 func emptyLike(other *Table) *Table {
-	return &Table{columns: other.columns, shapes: other.shapes, types: other.types, typeUsers: other.typeUsers.join()}
-}
-
-// users counts the tables that have the same types, beyond the first.
-type users struct{ more atomic.Int32 }
-
-func (u *users) join() *users {
-	u.more.Add(1)
-	return u
+	other.typeShares.Add(1)
+	return &Table{columns: other.columns, shapes: other.shapes, types: other.types, typeShares: other.typeShares}
 }
 
 // absorb moves the rows of another chunk to the end of this one.

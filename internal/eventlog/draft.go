@@ -83,9 +83,7 @@ func (d *Draft) Remove(ctx context.Context, keys *batch.Batch) error {
 		rows.Columns[schema.Find(table.Columns, name)] = keys.Columns[i]
 	}
 	for _, column := range rows.Columns {
-		for column.Len() < keys.Len() {
-			column.AppendNull()
-		}
+		column.AppendNulls(keys.Len() - column.Len())
 	}
 	rows.Columns = append(rows.Columns, flags(1, keys.Len()))
 	return d.removals.add(ctx, rows)

@@ -160,6 +160,8 @@ func (f *Fold) keyNames() []string {
 	return names
 }
 
+func (f *Fold) keyIndex(name string) int { return slices.Index(f.keyNames(), name) }
+
 // keyValue, if numbered, gives a bucket by its number.
 func (f *Fold) keyValue(i int, numbered bool) string {
 	if numbered && f.buckets[i] != nil {

@@ -49,7 +49,7 @@ func (r *resolved) isSafeArithmetic(e *syntax.Expr, rows *feed) bool {
 // OnStream returns those of some bounds on a light fold's keys that hold for columns of its stream.
 func (f *Fold) OnStream(bounds []Bound) (kept []Bound) {
 	for _, bound := range bounds {
-		if key := f.keys[slices.Index(f.keyNames(), bound.Column)]; key.Class == syntax.ColumnRef && len(key.Names) == 1 {
+		if key := f.keys[f.keyIndex(bound.Column)]; key.Class == syntax.ColumnRef && len(key.Names) == 1 {
 			kept = append(kept, Bound{key.Names[0], bound.Op, bound.SQL})
 		}
 	}

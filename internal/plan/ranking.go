@@ -15,7 +15,7 @@ func (f *Fold) ranking(columns []duck.Column) *duck.Ranking {
 	if t == nil || f.Grouped || t.ranker != "rank" && (t.ranker != "row_number" || len(t.partition) == 0) {
 		return nil
 	}
-	keyOf := func(e *syntax.Expr) int { return slices.Index(f.keyNames(), e.Names[0]) }
+	keyOf := func(e *syntax.Expr) int { return f.keyIndex(e.Names[0]) }
 	if slices.ContainsFunc(t.exprs(), func(e *syntax.Expr) bool { return !columns[keyOf(e)].Rankable() }) {
 		return nil
 	}
@@ -47,7 +47,7 @@ func (f *Fold) RanksByKeys() bool {
 func (f *Fold) ContendersSQL(source string) (string, duck.Ranking) {
 	values := []string{"_id"}
 	ranking := f.top.by(func(e *syntax.Expr) int {
-		value := f.keyValue(slices.Index(f.keyNames(), e.Names[0]), true)
+		value := f.keyValue(f.keyIndex(e.Names[0]), true)
 		if !slices.Contains(values, value) {
 			values = append(values, value)
 		}
